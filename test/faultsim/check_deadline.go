@@ -13,12 +13,23 @@ func (c *checker) checkPayBy(w faults.Write) {
 	if payBy == w.Old.Number("pay_by") {
 		return
 	}
-	asked := slices.ContainsFunc(c.exchanges, func(e *exchange) bool {
-		return e.route == routePatchOrder && e.target == w.Key.SK && e.start.Before(w.At) && e.millis("pay_by") == payBy
+	asked := slices.DeleteFunc(slices.Clone(c.exchanges), func(e *exchange) bool {
+		return e.route != routePatchOrder || e.target != w.Key.SK || !e.start.Before(w.At) || e.millis("pay_by") != payBy
 	})
-	if w.Old.Text("status") != "pending" || !asked && !c.resumedAfterHold(w) {
+	stands := func(e *exchange) bool { return !c.overruled(e, w.At) }
+	switch {
+	case w.Old.Text("status") != "pending" || len(asked) == 0 && !c.resumedAfterHold(w):
 		c.fail(Lifecycle, w.At, "the %s order %s had its pay_by moved by %d ms", w.Old.Text("status"), w.Key.SK, payBy-w.Old.Number("pay_by"))
+	case len(asked) > 0 && !slices.ContainsFunc(asked, stands):
+		c.fail(LastEditStands, w.At, "order %s got a pay_by that a later request had overruled", w.Key.SK)
 	}
+}
+
+// overruled reports whether, by the given time, the shop has had its answer to a later request for the order's pay_by.
+func (c *checker) overruled(e *exchange, at time.Time) bool {
+	return slices.ContainsFunc(c.exchanges, func(later *exchange) bool {
+		return later.route == e.route && later.target == e.target && later.ok() && later.start.After(e.end) && later.end.Before(at)
+	})
 }
 
 // resumedAfterHold reports whether the write gave the order its time to pay again, from when a hold was lifted.

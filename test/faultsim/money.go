@@ -60,7 +60,15 @@ func (a *actor) refunding(sn, paymentID string) func(*actor) {
 }
 
 // movePayBy stays within longAfter, so that every unpaid order has expired by the end.
+// Some shops change their mind, and then go back to their first time whether or not the second was taken.
 func (a *actor) movePayBy(sn string) {
-	payBy := time.Now().Add(a.dice.Between(500*time.Millisecond, longAfter/2)).Truncate(time.Millisecond)
-	a.insist(3, "", exchange{route: routePatchOrder, target: sn, body: object{"pay_by": payBy}})
+	move := func() exchange {
+		payBy := time.Now().Add(a.dice.Between(500*time.Millisecond, longAfter/2)).Truncate(time.Millisecond)
+		return exchange{route: routePatchOrder, target: sn, body: object{"pay_by": payBy}}
+	}
+	first := move()
+	if a.insist(3, "", first).ok() && a.dice.Chance(0.7) {
+		a.ask("", move())
+		a.insist(3, "", first)
+	}
 }

@@ -23,8 +23,8 @@ func TestTheShopGivesOneOrderLongerToPay(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T) {
 		shop, anns, bobs := twoOrders(t)
 		payBy := shop.Now().UTC().Add(3 * day).Format(time.RFC3339)
-		for range 2 {
-			movePayBy(shop, anns, payBy).Want(200, "pay_by", payBy, "version", "2")
+		for _, version := range []string{"2", "3"} {
+			movePayBy(shop, anns, payBy).Want(200, "pay_by", payBy, "version", version)
 		}
 		movePayBy(shop, anns, in(shop, -time.Second)).Refused(400, "invalid_request")
 		movePayBy(shop, anns, in(shop, 91*day)).Refused(400, "invalid_request")

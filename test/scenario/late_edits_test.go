@@ -79,3 +79,16 @@ func TestALatePutCannotUndoALaterOneThatChangedNothing(t *testing.T) {
 		shop.Admin().Get("/admin/activities/sale").Want(200, "stock", "1")
 	})
 }
+
+func TestALatePayByCannotUndoALaterOneThatChangedNothing(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T) {
+		shop, sn, _ := twoOrders(t)
+		kept := shop.Admin().Get("/admin/orders/" + sn).Text("pay_by")
+		land := holdBack(shop, sn, true)
+		movePayBy(shop, sn, in(shop, time.Minute)).Refused(503, "unavailable")
+		shop.Intercept(nil)
+		movePayBy(shop, sn, kept).Want(200)
+		land()
+		shop.Admin().Get("/admin/orders/"+sn).Want(200, "pay_by", kept)
+	})
+}

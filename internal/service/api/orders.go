@@ -101,5 +101,5 @@ func (api *API) patchOrder(ctx context.Context, r *request) (answer, error) {
 	if body.PayBy == 0 {
 		return answer{}, problem.Invalid("pay_by is required")
 	}
-	return api.changeOrder(ctx, r, func(o *order.Order) (bool, error) { return o.SetPayBy(body.PayBy, api.Clock.Now()) })
+	return api.changeOrder(ctx, r, order.SetPayBy(body.PayBy, api.Clock.Now()))
 }

@@ -147,21 +147,31 @@ func (o *Order) ResumeAfterHold(lifted clock.Instant) (changed bool) {
 	return true
 }
 
-// SetPayBy moves the time until which a pending order can be paid.
-func (o *Order) SetPayBy(payBy, now clock.Instant) (changed bool, err error) {
-	switch {
-	case payBy == o.PayBy:
-		return false, nil
-	case o.Status == Paid:
-		return false, problem.New(problem.OrderPaid, "the order is paid, so pay_by no longer applies")
-	case o.Status != Pending:
-		return false, problem.New(problem.OrderClosed, "the order is %s, and cannot be opened again", o.Status)
-	case payBy <= now || payBy > now.Add(activity.MaxPayWithin):
-		return false, problem.Invalid("pay_by must be in the next %d days", activity.MaxPayWithin/(24*time.Hour))
+// SetPayBy returns the transition that moves the time until which a pending order can be paid. Use it for one request.
+//
+// Asking for the time that the order has is a change too, unless the order has been written since the
+// request first read it. That stops an earlier request's write, which timed out but is still on its
+// way, from landing after this request has been answered.
+func SetPayBy(payBy, now clock.Instant) func(*Order) (changed bool, err error) {
+	var firstVersion int64
+	return func(o *Order) (bool, error) {
+		firstVersion = cmp.Or(firstVersion, o.Version)
+		switch {
+		case payBy == o.PayBy:
+			if o.Status != Pending || o.Version != firstVersion {
+				return false, nil
+			}
+		case o.Status == Paid:
+			return false, problem.New(problem.OrderPaid, "the order is paid, so pay_by no longer applies")
+		case o.Status != Pending:
+			return false, problem.New(problem.OrderClosed, "the order is %s, and cannot be opened again", o.Status)
+		case payBy <= now || payBy > now.Add(activity.MaxPayWithin):
+			return false, problem.Invalid("pay_by must be in the next %d days", activity.MaxPayWithin/(24*time.Hour))
+		}
+		o.movePayBy(payBy)
+		o.PayBySetAt = now
+		return true, nil
 	}
-	o.movePayBy(payBy)
-	o.PayBySetAt = now
-	return true, nil
 }
 
 func (o *Order) payWithin() time.Duration {

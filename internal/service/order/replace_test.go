@@ -84,7 +84,7 @@ func TestNoTicketPassesToAnotherActivity(t *testing.T) {
 
 func TestASuccessorHasTheOldOrdersDeadlineAndTimeToPay(t *testing.T) {
 	old := pending()
-	if _, err := old.SetPayBy(90_000, 5); err != nil {
+	if _, err := SetPayBy(90_000, 5)(old); err != nil {
 		t.Fatal(err)
 	}
 	next := &Order{Status: Pending, CreatedAt: 30_000, PayBy: 900_000}
