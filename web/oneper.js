@@ -163,10 +163,11 @@ const SETTLED_POLLS = 3;
 // A turn is announced just before it is served, so one look at the entry may come too soon.
 const LOOKS_PER_TURN = 5;
 
+const STOCK_REFUSALS = ["sold_out", "not_enough_stock"];
+
 /** Refusals that a later poll either confirms as an obstacle or shows to be over. */
 const PASSING_REFUSALS = [
-  "sold_out",
-  "not_enough_stock",
+  ...STOCK_REFUSALS,
   "not_started",
   "paused",
   "ended",
@@ -271,10 +272,11 @@ export class Client {
   /**
    * Reads one of the buyer's orders.
    * @param {string} orderSn
+   * @param {Retries} [retries]
    * @returns {Promise<Order>}
    */
-  order(orderSn) {
-    return this.request("GET", `/orders/${encodeURIComponent(orderSn)}`);
+  order(orderSn, retries) {
+    return this.request("GET", `/orders/${encodeURIComponent(orderSn)}`, retries);
   }
 
   /**
@@ -389,8 +391,13 @@ export class Sale {
   #orders = [];
   #waiting;
   #loaded = false;
+  /**
+   * Whether the page has yet to learn what its buyer has. In a rush most lookups are throttled, so the answer
+   * to a click counts too. Otherwise the whole crowd would keep asking, and winners would not get through.
+   */
+  #buyerUnknown = true;
   /** Whether the buyer's orders and entry may have changed unseen. */
-  #outdated = true;
+  #outdated = false;
   #lookups;
   #lookedUpAt = 0;
   /** Rises with each lookup and each answer, so that a slow lookup cannot undo what came after it. */
@@ -571,6 +578,8 @@ export class Sale {
         // Rounds used in other sales of a limit group count too, and only this refusal tells of them.
         this.#outOfRounds ||= error.code === "too_many_rounds" && action !== "replace";
         if (error.code === "not_eligible") this.#dropToken();
+        // A buyer with a live order would have been told of that first.
+        if (STOCK_REFUSALS.includes(error.code)) this.#knowBuyer();
         throw error;
       }
     });
@@ -607,6 +616,7 @@ export class Sale {
   /** @param {Order | Entry} answer */
   #takeIn(answer) {
     this.#epoch++;
+    this.#knowBuyer();
     if ("entered_at" in answer) {
       this.#outdated ||= answer.status === "served";
       this.#waiting.note(answer, this.#activity, this.state.orders);
@@ -617,6 +627,13 @@ export class Sale {
     const known = this.#orders.find((order) => order.order_sn === answer.order_sn);
     if (!known) this.#orders = [answer, ...this.#orders];
     else if (known.version < answer.version) this.#orders = this.#orders.with(this.#orders.indexOf(known), answer);
+  }
+
+  #knowBuyer() {
+    if (!this.#buyerUnknown) return;
+    this.#buyerUnknown = false;
+    this.#lookupError = undefined;
+    this.#lookups.reset();
   }
 
   /** Polls as soon as the poll that is out, if any, has finished. */
@@ -634,7 +651,10 @@ export class Sale {
     await this.#readActivity();
     const activity = this.#activity;
     if (activity) {
-      if (!this.#loaded && this.#waiting.recall(activity)) this.#outdated = false;
+      if (!this.#loaded && this.#waiting.recall(activity)) {
+        this.#outdated = false;
+        this.#knowBuyer();
+      }
       await this.#waiting.locate(activity);
       if (this.#lookupIsDue(activity)) await this.#lookUp();
       this.#loaded = true;
@@ -675,7 +695,8 @@ export class Sale {
   #lookupIsDue(activity) {
     if (!this.#lookups.due) return false;
     const { order, blockedBy } = this.state;
-    if (this.#outdated || order?.status === "pending" || this.#waiting.lookIsDue(activity)) return true;
+    if (this.#buyerUnknown || this.#outdated) return true;
+    if (order?.status === "pending" || this.#waiting.lookIsDue(activity)) return true;
     const mayChange = order !== undefined || blockedBy !== undefined || this.#token?.unanswered === true;
     return mayChange && Date.now() >= this.#lookedUpAt + SETTLED_POLLS * this.#pollMs;
   }
@@ -684,14 +705,14 @@ export class Sale {
   async #lookUp() {
     const epoch = ++this.#epoch;
     const outdated = this.#outdated;
+    const readsAll = outdated || this.#buyerUnknown;
     const { activityId } = this.#options;
-    const readsEntry = this.#activity?.queue && (outdated || this.#waiting.waits || this.#token?.unanswered);
+    const readsEntry = this.#activity?.queue && (readsAll || this.#waiting.waits || this.#token?.unanswered);
     this.#outdated = false;
     try {
       const entry = readsEntry ? await this.#client.entry(activityId, ONCE) : this.#waiting.entry;
-      // In a queue, a buyer's first order can come only from an entry that was served.
-      const stillNone = !outdated && entry && entry.status !== "served" && this.state.orders.length === 0;
-      const orders = stillNone ? this.#orders : await this.#client.orders(ONCE);
+      const hasNone = !readsAll && entry && this.state.orders.length === 0;
+      const orders = await (hasNone ? this.#ordersAfter(entry) : this.#client.orders(ONCE));
       this.#lookupError = undefined;
       this.#lookups.reset();
       if (epoch !== this.#epoch) {
@@ -699,6 +720,7 @@ export class Sale {
         return;
       }
       this.#orders = orders;
+      this.#knowBuyer();
       this.#lookedUpAt = Date.now();
       this.#waiting.note(entry, this.#activity, this.state.orders);
     } catch (cause) {
@@ -706,6 +728,17 @@ export class Sale {
       this.#lookupError = asOneperError(cause);
       this.#lookups.wait();
     }
+  }
+
+  /**
+   * In a queue, a buyer's first order can come only from an entry that was served. It is read
+   * by its number, since the polls of earlier winners use up the throttle on the list.
+   * @param {Entry} entry
+   */
+  async #ordersAfter({ order_sn }) {
+    if (!order_sn) return this.#orders;
+    const order = await this.#client.order(order_sn, ONCE);
+    return order.replaced_by ? this.#client.orders(ONCE) : [order, ...this.#orders];
   }
 
   /** The buyer's live order in the other sale whose order has been named in a refusal. */

@@ -114,7 +114,7 @@ func TestAnEntryThatIsPassedOverStopsAskingAndIsToldOfTheEnd(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, queued(object{"stock": 1, "max_quantity": 2}))
 	// The page's clock is moved on before each poll, so that no wait between two looks holds one back.
-	tb := s.visit(noteLookups, `{ const now = Date.now; Date.now = () => now() + (globalThis.laterMs ?? 0) }`)
+	tb := s.visit(noteLookups, movableClock)
 	tb.await(isLive("#buy"))
 	tb.do(chromedp.SetValue(chromedp.CSS("#quantity"), "2"))
 	tb.click("#buy")
