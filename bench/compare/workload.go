@@ -78,7 +78,7 @@ func (b *bench) clicks(ctx context.Context, s sale, buyers, doubleClicks int) (c
 	route, t := s.request()
 	for i := range buyers {
 		var c click
-		if c.buyer, c.event, err = b.buyers.NextWith(ctx, route, t); err != nil {
+		if c.buyer, c.event, err = b.buyers.Next(ctx, route, t); err != nil {
 			return nil, err
 		}
 		clicks = append(clicks, c)

@@ -16,7 +16,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"oneper/bench/sales"
-	"oneper/internal/local"
 	"oneper/internal/service/app"
 	"oneper/internal/service/problem"
 	"oneper/internal/service/secret"
@@ -31,13 +30,6 @@ type Buyers struct {
 	address netip.Addr
 }
 
-// New returns buyers whose events hold no more than the function reads.
-func New(keys secret.Source) *Buyers {
-	event := local.NewRequest("POST /orders", nil)
-	event.RequestContext.Authorizer = local.AsBuyer("")
-	return &Buyers{signer: token.NewSigner(keys, time.Now), event: event, address: netip.MustParseAddr("10.0.0.0")}
-}
-
 // Like returns buyers whose events are copies of one in a file, with all the
 // headers and claims that a function has to decode on AWS.
 func Like(eventPath string, keys secret.Source) (*Buyers, error) {
@@ -45,18 +37,13 @@ func Like(eventPath string, keys secret.Source) (*Buyers, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := New(keys)
+	b := &Buyers{signer: token.NewSigner(keys, time.Now), event: new(events.APIGatewayV2HTTPRequest), address: netip.MustParseAddr("10.0.0.0")}
 	return b, json.Unmarshal(text, b.event)
 }
 
-// Next returns a new buyer's id and POST /orders. Each has a token signed
-// beforehand, and an address of their own.
-func (b *Buyers) Next(ctx context.Context, activityID string) (buyer string, event []byte, err error) {
-	return b.NextWith(ctx, "POST /orders", token.Token{ActivityID: activityID, TermsVersion: 1})
-}
-
-// NextWith is Next for any route that takes a token. The buyer and the price are filled in.
-func (b *Buyers) NextWith(ctx context.Context, route string, t token.Token) (buyer string, event []byte, err error) {
+// Next returns a new buyer's id, and their request on a route that takes a token. The buyer and the
+// price are filled in. Each has a token signed beforehand, and an address of their own.
+func (b *Buyers) Next(ctx context.Context, route string, t token.Token) (buyer string, event []byte, err error) {
 	b.count++
 	b.address = b.address.Next()
 	buyer = fmt.Sprintf("6f1c2d34-a0b1-70c2-9d3e-%012x", b.count) // as long as one from Cognito

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"oneper/internal/service/token"
+
 	"oneper/bench/crowd"
 	"oneper/internal/local/engine"
 	"oneper/internal/service/app"
@@ -19,8 +21,18 @@ import (
 // BenchmarkOrderPath invokes the order function as Lambda does, with the runtime
 // settings that it ships with. Only the function allocates in this process.
 func BenchmarkOrderPath(b *testing.B) {
+	b.Run("order", func(b *testing.B) { timePath(b, "POST /orders", token.Token{ActivityID: "sale", TermsVersion: 1}) })
+	b.Run("checkout", func(b *testing.B) {
+		timePath(b, "POST /orders", token.Token{Reference: "cart", PayWithinSeconds: 900, ByBackend: true})
+	})
+	b.Run("entry", func(b *testing.B) { timePath(b, "POST /entries", token.Token{ActivityID: "raffle", TermsVersion: 1}) })
+}
+
+// timePath has one new buyer after another send a token like this one.
+func timePath(b *testing.B, route string, like token.Token) {
 	shop := startShop(b)
 	shop.Open("sale", testshop.Object{"stock": 100_000_000})
+	shop.Open("raffle", testshop.Object{"stock": 1000, "allocation": "queue", "starts_at": shop.Now().Add(time.Hour)})
 	function := app.Orders(app.Config{
 		Stack: "bench", Log: io.Discard, Clock: time.Now, DynamoDB: engine.Client(shop.Endpoint, engine.Transport), Table: shop.Table,
 		SigningKeys: shop.SigningKeys, UserClaim: app.DefaultUserClaim, IPLimit: app.DefaultIPLimit,
@@ -39,7 +51,7 @@ func BenchmarkOrderPath(b *testing.B) {
 		if len(waiting) == 0 {
 			b.StopTimer()
 			for range 100 {
-				_, event, err := buyers.Next(b.Context(), "sale")
+				_, event, err := buyers.Next(b.Context(), route, like)
 				must(b, err)
 				waiting = append(waiting, event)
 			}
@@ -48,7 +60,7 @@ func BenchmarkOrderPath(b *testing.B) {
 		ctx, cancel := context.WithTimeout(b.Context(), 10*time.Second)
 		answer, err := function.Invoke(ctx, waiting[0])
 		if err != nil || !bytes.Contains(answer, []byte(`"statusCode":201`)) {
-			b.Fatalf("got %s, %v; want an order", answer, err)
+			b.Fatalf("got %s, %v; want status 201", answer, err)
 		}
 		cancel()
 		waiting = waiting[1:]
