@@ -81,9 +81,9 @@ var (
 )
 
 // Handle answers one request and logs it.
-func (api *API) Handle(ctx context.Context, event *events.APIGatewayV2HTTPRequest) events.APIGatewayV2HTTPResponse {
+func (api *API) Handle(ctx context.Context, event *Event) events.APIGatewayV2HTTPResponse {
 	start := time.Now()
-	r := &request{APIGatewayV2HTTPRequest: event}
+	r := &request{Event: event}
 	response, refusal, failure := respond(api.serve(ctx, r))
 
 	telemetry.Add(ctx, telemetry.Requests, 1)

@@ -27,7 +27,7 @@ const (
 func (api *API) admit(ctx context.Context, r *request, caller Caller) error {
 	authorizer := r.RequestContext.Authorizer
 	if caller == Shop {
-		if authorizer == nil || authorizer.IAM == nil || authorizer.IAM.UserARN == "" {
+		if authorizer.IAM.UserARN == "" {
 			return problem.New(problem.Unauthenticated, "this route needs a request signed with AWS credentials")
 		}
 		r.isShop = true
@@ -45,9 +45,7 @@ func (api *API) admit(ctx context.Context, r *request, caller Caller) error {
 		return nil
 	}
 
-	if authorizer != nil && authorizer.JWT != nil {
-		r.buyer = authorizer.JWT.Claims[api.UserClaim]
-	}
+	r.buyer = authorizer.JWT.Claims[api.UserClaim]
 	if ident.User(api.UserClaim, r.buyer) != nil {
 		return problem.New(problem.Unauthenticated, "this route needs a bearer token whose %s claim is 1 to %d bytes of text", api.UserClaim, ident.MaxUser)
 	}
@@ -65,11 +63,11 @@ func (api *API) sourceAddress(ctx context.Context, r *request) (netip.Addr, erro
 	if err != nil {
 		return direct, err
 	}
-	if secret == "" || subtle.ConstantTimeCompare([]byte(r.Headers["x-oneper-edge"]), []byte(secret)) != 1 {
+	if secret == "" || subtle.ConstantTimeCompare([]byte(r.Headers.EdgeSecret), []byte(secret)) != 1 {
 		return direct, problem.New(problem.EdgeOnly, "call this API through its public address")
 	}
 	// CloudFront writes address:port, without brackets for IPv6.
-	viewer := r.Headers["cloudfront-viewer-address"]
+	viewer := r.Headers.ViewerAddress
 	if address, err := netip.ParseAddr(strings.Trim(viewer[:max(strings.LastIndex(viewer, ":"), 0)], "[]")); err == nil {
 		return address, nil
 	}

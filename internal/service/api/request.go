@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/aws/aws-lambda-go/events"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -24,7 +23,7 @@ import (
 const MaxBody = 64 << 10
 
 type request struct {
-	*events.APIGatewayV2HTTPRequest
+	*Event
 	// At most one of these is set, once the caller has been admitted.
 	buyer  string
 	isShop bool

@@ -71,7 +71,7 @@ func httpFunction(c Config, routes api.Routes) (*checkout.Service, Function) {
 		Service: service, Entries: queue.NewService(t, service),
 		Routes: routes, Log: c.log(), UserClaim: c.UserClaim, Limiter: ratelimit.New(t, c.Clock, c.IPLimit),
 	}
-	f := newFunction(func(ctx context.Context, event *events.APIGatewayV2HTTPRequest) (events.APIGatewayV2HTTPResponse, error) {
+	f := newFunction(func(ctx context.Context, event *api.Event) (events.APIGatewayV2HTTPResponse, error) {
 		return server.Handle(ctx, event), nil
 	})
 	f.warm = append(f.warm, func(ctx context.Context) { _ = server.Signer.Warm(ctx) })

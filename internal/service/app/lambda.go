@@ -18,6 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+	"github.com/aws/smithy-go/middleware"
 
 	"oneper/internal/service/secret"
 )
@@ -87,9 +88,20 @@ func Required(name string) (string, error) {
 
 // WithTable connects the function to the table.
 func WithTable(c *Config, sdk aws.Config) (err error) {
-	c.DynamoDB = dynamodb.NewFromConfig(sdk)
+	c.DynamoDB = dynamodb.NewFromConfig(sdk, withoutRetrySteps)
 	c.Table, err = Required("ONEPER_TABLE")
 	return err
+}
+
+// withoutRetrySteps drops what the SDK does on each call so that it could retry it, or correct for
+// a wrong clock. Package table does the retrying, and AWS sets Lambda's clock.
+func withoutRetrySteps(o *dynamodb.Options) {
+	o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error {
+		_, idErr := stack.Build.Remove("ClientRequestID")
+		_, retryErr := stack.Finalize.Remove("Retry")
+		_, timingErr := stack.Deserialize.Remove("RecordResponseTiming")
+		return errors.Join(idErr, retryErr, timingErr)
+	})
 }
 
 // WithSigningKeys lets the function sign and verify tokens and cursors.

@@ -52,7 +52,8 @@ func (o origin) same(other origin) bool {
 	return o.tokenID == other.tokenID || o.entryID != "" && o.entryID == other.entryID
 }
 
-const rememberedSlots = 10_000
+// rememberedSlots covers the minute or so in which a buyer retries. Every collection of garbage has to walk them.
+const rememberedSlots = 2048
 
 // New returns a service with empty caches.
 func New(stores Stores) *Service {

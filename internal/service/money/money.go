@@ -86,6 +86,9 @@ func (m Money) Minus(other Money) Money {
 
 // Times returns n times m.
 func (m Money) Times(n int) Money {
+	if n == 1 {
+		return m
+	}
 	return spell(new(big.Rat).Mul(m.value(), big.NewRat(int64(n), 1)), m.Currency)
 }
 

@@ -28,7 +28,8 @@ const (
 	// suspicious is the count from which a source is looked up in the shared list.
 	suspicious = 4
 
-	trackedSources = 20_000
+	// trackedSources is more than Lambda sends one instance in a window or two. Every collection of garbage has to walk them.
+	trackedSources = 2048
 	// maxListed keeps the list within one read unit or so. Further sources are still stopped by their counters.
 	maxListed = 200
 
