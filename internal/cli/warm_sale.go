@@ -26,6 +26,10 @@ func saleOf(a wire.ShopActivity, sale capacity.Sale, peak *int64) (capacity.Sale
 	if a.Stock != nil {
 		sale.Stock = max(*a.Stock, 1) // to a plan, zero is unlimited
 	}
+	if sale.Queue {
+		// However slowly its entries came in, the worker orders the whole stock as fast as it can.
+		sale.Buyers = max(sale.Peak, sale.Stock)
+	}
 	return sale, nil
 }
 

@@ -19,7 +19,7 @@ func TestWarmShowsTheBillAndWaitsForAYes(t *testing.T) {
 	for _, typed := range []string{"", "\n", "no\n"} {
 		out := a.run(1, typed, "warm drop")
 		bill, _, _ := strings.Cut(out, "[y/N]")
-		wantPhrases(t, bill, "table write units 4000 16000 7.80", "OrdersFunction instances 0 250 0.00 0.75", "To be billed 23.40 2.25")
+		wantPhrases(t, bill, "table write units 4000 16000 7.80", "OrdersFunction instances 0 260 0.00 0.78", "To be billed 23.40 2.28")
 	}
 	a.run(1, "y\n", "warm drop --check --yes")
 	a.wantChanges("")
@@ -31,7 +31,7 @@ func TestWarmShowsTheBillAndWaitsForAYes(t *testing.T) {
 			t.Errorf("index %q has %d write units, want %d", index, got, want)
 		}
 	}
-	if want := map[string]int64{"shop-tokens:live": 500, "shop-orders:live": 250}; !maps.Equal(a.provisioned, want) {
+	if want := map[string]int64{"shop-tokens:live": 500, "shop-orders:live": 260}; !maps.Equal(a.provisioned, want) {
 		t.Errorf("provisioned %v, want %v", a.provisioned, want)
 	}
 
@@ -44,7 +44,7 @@ func TestWarmBuysNoMoreThanTheBillThatWasAccepted(t *testing.T) {
 	a := newAWSAccount(t)
 	a.provisioned["shop-tokens:live"] = 500
 	released := yesAfter(func() { a.run(0, "", "warm --release") })
-	wantPhrases(t, a.runReading(4, released, "warm drop"), "23.40 USD once and 0.75 USD an hour", "TokensFunction instances fell from 500 to 0")
+	wantPhrases(t, a.runReading(4, released, "warm drop"), "23.40 USD once and 0.78 USD an hour", "TokensFunction instances fell from 500 to 0")
 	a.wantChanges("DELETE shop-tokens:live")
 }
 
@@ -100,8 +100,8 @@ func TestWarmNamesEveryObstacleAndChangesNothing(t *testing.T) {
 	a.quotas[gatewayQuota] = `{"Value":50000}`
 	a.parameters["OrdersReservedConcurrency"] = "100"
 	out := a.run(1, "", "warm drop --peak 8000 --yes")
-	wantPhrases(t, out, "RushRateLimit=10000", "OrdersReservedConcurrency=1000", "create it again with --peak 8000",
-		"executions is 10:", "L-B99A9384 --desired-value 3200", "is 40000:", "L-AB614373 --desired-value 128000")
+	wantPhrases(t, out, "RushRateLimit=10000", "OrdersReservedConcurrency=1010", "create it again with --peak 8000",
+		"executions is 10:", "L-B99A9384 --desired-value 3210", "is 40000:", "L-AB614373 --desired-value 128000")
 	if strings.Contains(out, gatewayQuota) {
 		t.Errorf("a quota that was raised is still an obstacle:\n%s", out)
 	}
@@ -113,6 +113,13 @@ func TestWarmGoesOnWithTooFewLanesOnceTheSaleIsOpen(t *testing.T) {
 	a.activity = `{"activity_id":"drop","state":"open","unlimited":true,"lanes":1,"peak_orders_per_second":200}`
 	wantPhrases(t, a.run(0, "", "warm drop --peak 400 --yes"), "Warning: the activity has 1 lanes and this peak calls for 2")
 	a.wantChanges("PUT shop-tokens:live, PUT shop-orders:live")
+}
+
+func TestWarmWantsRoomForALargeQueuesWinnersToFetchTheirOrders(t *testing.T) {
+	a := newAWSAccount(t)
+	a.activity = `{"activity_id":"drop","state":"scheduled","stock":12000,"lanes":5,"peak_orders_per_second":1000,"queue":{}}`
+	wantPhrases(t, a.run(1, "", "warm drop --yes"), "fetch 100 orders a second: deploy with LookupRateLimit=500")
+	a.wantChanges("")
 }
 
 func TestWarmSizesAQueueByItsEntries(t *testing.T) {

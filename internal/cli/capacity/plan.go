@@ -27,6 +27,8 @@ const (
 	warmIndexWritesPerEntry = 8
 	// workerRate is about the most orders a second that a queue's worker places.
 	workerRate = 1000
+	// handOverSeconds is how long a queue's winners may take to get through the throttle on lookups.
+	handOverSeconds = 30
 	// Lanes that share a partition fall behind. That is harmless until a sale sells out, when everyone waits for
 	// their units. With more than manyLanes, four on one partition are likely unless the table is twice as wide.
 	manyLanes, sellOutFactor = 20, 2
@@ -90,6 +92,7 @@ type Plan struct {
 	Replacements        int64   `json:"replacements"`
 	Lanes               int     `json:"lanes"`
 	RushRate            int64   `json:"rush_rate_limit"`
+	LookupRate          int64   `json:"lookup_rate_limit,omitempty"` // for a queue, whose winners' pages must fetch their orders
 	WarmWriteUnits      int64   `json:"warm_write_units"`
 	WarmReadUnits       int64   `json:"warm_read_units"`
 	WarmIndexWriteUnits int64   `json:"warm_index_write_units"`
@@ -121,7 +124,7 @@ func PlanFor(sale Sale) (Plan, error) {
 		p.crowd = times(sale.Peak, sale.VariantsPerOrder)
 	}
 	if sale.CrossOrigin {
-		p.preflights = preflightsPerBuyer * sale.Peak
+		p.preflights = sale.preflightsPerBuyer() * sale.Peak
 	}
 	if sale.Stock > 0 {
 		p.Orders = min(sale.Buyers, int64(math.Ceil(float64(sale.Stock)/sale.UnitsPerOrder)))
@@ -129,14 +132,17 @@ func PlanFor(sale Sale) (Plan, error) {
 	p.PeakOrders = min(sale.Peak, p.Orders)
 	if sale.Queue {
 		p.PeakEntries, p.PeakOrders = sale.Peak, min(workerRate, p.Orders)
+		p.LookupRate = withRepeats(min(workerRate, p.Orders/handOverSeconds))
 	}
 	p.PeakDraws = times(p.PeakOrders, sale.VariantsPerOrder)
 	p.Replacements = times(p.Orders, sale.ReplacementsPerOrder)
 	p.Lanes = activity.Lanes(p.ActivityPeak(), cmp.Or(sale.Stock, p.PeakDraws))
 	p.sizeTable(sale)
 	p.TokensConcurrency = instancesFor(sends + p.RushRate) // this function serves two routes: tokens, and reading the activity
-	p.OrdersConcurrency = instancesFor(sends)
-	p.Quotas = append(p.QuotasWith(p.RushRateOn(DefaultRushRate, DefaultRushBurst), DefaultLookupRate), p.eventsQuota())
+	// The orders function also serves the lookups, as far as they pass their throttles.
+	lookupRate := max(p.LookupRate, DefaultLookupRate)
+	p.OrdersConcurrency = instancesFor(sends + sale.lookupsOnArrival()*min(max(sends, p.LookupRate), lookupRate))
+	p.Quotas = append(p.QuotasWith(p.RushRateOn(DefaultRushRate, DefaultRushBurst), lookupRate), p.eventsQuota())
 	p.Usage = p.usage(sale)
 	p.Costs = p.costs(sale)
 	p.TotalUSD = Total(p.Costs)

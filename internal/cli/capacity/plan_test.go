@@ -32,31 +32,31 @@ func TestSizes(t *testing.T) {
 		},
 		"an activity's default peak fits a default account": {
 			capacity.Sale{Buyers: 50_000, Stock: 10_000, Peak: 2000},
-			sizes{10_000, 10, 16_000, 16_000, 12_000, 500, 250}, nil,
+			sizes{10_000, 10, 16_000, 16_000, 12_000, 500, 260}, nil,
 		},
 		"scarce stock bounds writes but not requests": {
 			capacity.Sale{Buyers: 200_000, Stock: 1000, Peak: 20_000},
-			sizes{1000, 20, 32_000, 32_000, 200_000, 5000, 2500}, []string{"L-8A5B8E43", "L-B99A9384", "L-CF0CBE56"},
+			sizes{1000, 20, 32_000, 32_000, 200_000, 5000, 2510}, []string{"L-8A5B8E43", "L-B99A9384", "L-CF0CBE56"},
 		},
 		"a large stock that sells out in the rush gets a wider table, and polls get instances": {
 			capacity.Sale{Buyers: 200_000, Stock: 100_000, Peak: 20_000, PeakLooks: 40_000},
-			sizes{100_000, 100, 320_000, 160_000, 200_000, 6500, 2500}, []string{"L-8A5B8E43", "L-B99A9384", "L-AB614373", "L-CF0CBE56"},
+			sizes{100_000, 100, 320_000, 160_000, 200_000, 6500, 2510}, []string{"L-8A5B8E43", "L-B99A9384", "L-AB614373", "L-CF0CBE56"},
 		},
 		"preflights take the room that a default account has left": {
 			capacity.Sale{Buyers: 50_000, Stock: 10_000, Peak: 2000, CrossOrigin: true},
-			sizes{10_000, 10, 16_000, 16_000, 12_000, 500, 250}, []string{"L-8A5B8E43"},
+			sizes{10_000, 10, 16_000, 16_000, 12_000, 500, 260}, []string{"L-8A5B8E43"},
 		},
 		"four units an order make a quarter of the orders": {
 			capacity.Sale{Buyers: 50_000, Stock: 4001, Peak: 2000, UnitsPerOrder: 4},
-			sizes{1001, 6, 8008, 8008, 12_000, 500, 250}, nil,
+			sizes{1001, 6, 8008, 8008, 12_000, 500, 260}, nil,
 		},
 		"each further variant is a draw, and no index write": {
 			capacity.Sale{Buyers: 50_000, Stock: 30_000, Peak: 2000, UnitsPerOrder: 3, VariantsPerOrder: 1.5},
-			sizes{10_000, 15, 19_000, 16_000, 12_000, 500, 250}, nil,
+			sizes{10_000, 15, 19_000, 16_000, 12_000, 500, 260}, nil,
 		},
 		"unlimited stock, at the most lanes": {
 			capacity.Sale{Buyers: 1_000_000, Peak: 32_000},
-			sizes{1_000_000, 100, 256_000, 256_000, 320_000, 8000, 4000}, []string{"L-8A5B8E43", "L-B99A9384", "L-AB614373", "L-CF0CBE56"},
+			sizes{1_000_000, 100, 256_000, 256_000, 320_000, 8000, 4010}, []string{"L-8A5B8E43", "L-B99A9384", "L-AB614373", "L-CF0CBE56"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -79,9 +79,9 @@ func TestSizes(t *testing.T) {
 }
 
 func TestCosts(t *testing.T) {
-	// 2,400,000 looks, 1,000,000 attempts of two requests, 800,000 lookups and 100,000 payments, with 1,600,000 preflights.
+	// 2,400,000 looks, 1,000,000 attempts of two requests, 2,000,000 lookups and 100,000 payments, with 2,400,000 preflights.
 	p := mustPlan(t, capacity.Sale{Buyers: 800_000, Stock: 100_000, Peak: 8000, Warm: time.Hour})
-	want := []float64{6.90, 1.59, 0.7*0.625 + 10.3*0.125, 0.20, 2.65, 244_000*0.00065 + 68_000*0.00013, 9.00}
+	want := []float64{8.90, 1.95, 0.7*0.625 + 11.5*0.125, 0.20, 3.25, 244_000*0.00065 + 68_000*0.00013, 9.03}
 	var total float64
 	for i, usd := range want {
 		if total += usd; math.Abs(p.Costs[i].USD-usd) > 0.001 {
@@ -97,7 +97,7 @@ func TestCostsOfVariantsAndReplacements(t *testing.T) {
 	sale := capacity.Sale{Buyers: 800_000, Stock: 300_000, Peak: 8000, UnitsPerOrder: 3, VariantsPerOrder: 2, ReplacementsPerOrder: 0.5}
 	p := mustPlan(t, sale)
 	// 100,000 orders of 8 writes. 50,000 replacements, each of 2 requests, 17 writes, 4 reads and 2 events.
-	for i, usd := range []float64{7.00, 1.62, 1.65*0.625 + 10.5*0.125, 0.30, 2.70} {
+	for i, usd := range []float64{9.00, 1.98, 1.65*0.625 + 11.7*0.125, 0.30, 3.30} {
 		if math.Abs(p.Costs[i].USD-usd) > 0.001 {
 			t.Errorf("%s costs %.4f, want %.4f", p.Costs[i].Item, p.Costs[i].USD, usd)
 		}
@@ -112,8 +112,8 @@ func TestAQueueIsSizedByItsEntriesAndBilledForItsWorker(t *testing.T) {
 	if p.ActivityPeak() != 20_000 || p.WarmWriteUnits != 3*20_000+8*500 || p.WarmIndexWriteUnits != 8*20_000+8*500 {
 		t.Errorf("the plan is %+v", p)
 	}
-	// Five write units an entry and one for each of 50,000 repeats; a read of each entry, and two by each winner.
-	if got, want := p.Costs[2].USD-race.Costs[2].USD, 1.05*0.625+0.201*0.125; math.Abs(got-want) > 0.001 {
+	// Five write units an entry and one for each of 50,000 repeats; two reads of each entry, and two more by each winner.
+	if got, want := p.Costs[2].USD-race.Costs[2].USD, 1.05*0.625+0.401*0.125; math.Abs(got-want) > 0.001 {
 		t.Errorf("the entries add %.4f to %s, want %.4f", got, p.Costs[2].Item, want)
 	}
 	if worker := p.Costs[len(p.Costs)-1]; worker.Item != "Queue worker" || math.Abs(worker.USD-2.32) > 0.005 {

@@ -96,12 +96,15 @@ func (s *Stack) Obstacles(ctx context.Context, p Plan) ([]string, error) {
 	if rushRate > s.rushRate {
 		obstacles = append(obstacles, fmt.Sprintf("buyer routes are throttled at %d requests a second: deploy with RushRateLimit=%d", s.rushRate, rushRate))
 	}
+	if p.LookupRate > s.lookupRate {
+		obstacles = append(obstacles, fmt.Sprintf("winners' pages can fetch %d orders a second: deploy with LookupRateLimit=%d", s.lookupRate, p.LookupRate))
+	}
 	for _, need := range s.concurrencyFor(p) {
 		if need.reserved != 0 && need.reserved < need.instances {
 			obstacles = append(obstacles, fmt.Sprintf("%s is capped at %d instances: deploy with %sReservedConcurrency=%d", need.name, need.reserved, need.role, need.instances))
 		}
 	}
-	for _, quota := range p.QuotasWith(rushRate, s.lookupRate) {
+	for _, quota := range p.QuotasWith(rushRate, max(p.LookupRate, s.lookupRate)) {
 		have, err := s.quotaInForce(ctx, quota)
 		if err != nil {
 			return nil, fmt.Errorf("read the quota for %s: %w", quota.Name, err)

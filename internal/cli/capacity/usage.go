@@ -5,8 +5,8 @@ const DefaultLooksPerBuyer = 3
 
 // What one buyer or order is assumed to use.
 const (
-	// A page on another origin asks once for each URL that it signs in to: /tokens, and /orders or /entries.
-	preflightsPerBuyer = 2
+	// A page polls a pending order every 5 s, and its buyer takes a minute to pay.
+	lookupsPerOrder = 12
 	// readsPerLook is what a look costs a sale of many lanes when its instance has nothing cached. In a crowd most cost nothing.
 	readsPerLook   = 3.5
 	writesPerOrder = 7 // five to place it with one variant, two to pay it
@@ -26,8 +26,9 @@ const (
 // What a queue is assumed to use.
 const (
 	// One for the entry and one for its index. Leaving the queue takes the same again, and one for the index that it moves to.
-	writesPerEntry   = 5
-	lookupsPerWinner = 2 // read the entry, and then the order
+	writesPerEntry = 5
+	// A winner's page reads the entry once too soon, and then as served.
+	entryLookupsPerWinner = 2
 )
 
 // Usage is what a whole sale uses, if every order is paid.
@@ -50,17 +51,30 @@ type Usage struct {
 // Invocations returns the requests that reach a function.
 func (u Usage) Invocations() int64 { return u.Looks + u.Tokens + u.Sends + u.Lookups + u.Payments }
 
+// lookupsOnArrival returns what a page reads to learn what its buyer has: the orders, and in a queue the entry.
+func (s Sale) lookupsOnArrival() int64 {
+	if s.Queue {
+		return 2
+	}
+	return 1
+}
+
+// preflightsPerBuyer returns one for each URL that a page signs in to: its lookups, /tokens, and /orders or /entries.
+func (s Sale) preflightsPerBuyer() int64 { return s.lookupsOnArrival() + 2 }
+
 func (p Plan) usage(sale Sale) Usage {
 	attempts := withRepeats(sale.Buyers)
 	u := Usage{
 		Looks: times(sale.Buyers, sale.LooksPerBuyer), Tokens: attempts + p.Replacements, Sends: attempts + p.Replacements,
-		Lookups: sale.Buyers, Payments: p.Orders, Preflights: preflightsPerBuyer * sale.Buyers,
-		Events: eventsPerOrder*p.Orders + eventsPerReplacement*p.Replacements,
+		Lookups: sale.lookupsOnArrival()*sale.Buyers + lookupsPerOrder*p.Orders, Payments: p.Orders,
+		Preflights: sale.preflightsPerBuyer() * sale.Buyers,
+		Events:     eventsPerOrder*p.Orders + eventsPerReplacement*p.Replacements,
 		WriteUnits: times(p.Orders, writesPerOrder+sale.VariantsPerOrder-1) +
 			times(p.Replacements, writesPerReplacement+sale.VariantsPerOrder+writesPerUnitBack*sale.UnitsPerOrder),
 	}
 	if sale.Queue {
-		u.Lookups += lookupsPerWinner * p.Orders
+		u.Lookups += entryLookupsPerWinner * p.Orders
+		u.Preflights += p.Orders // for the URL of the order
 		// A repeated entry is a write that fails, which is billed too. The worker reads each entry once.
 		u.WriteUnits += writesPerEntry*sale.Buyers + attempts - sale.Buyers
 		u.ReadUnits += sale.Buyers
