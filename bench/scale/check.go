@@ -46,8 +46,8 @@ func (l ledger) check(stock int64, visits []*visit) error {
 		case v.outcome == noAnswer:
 			// The order may exist or not.
 		case v.outcome == accepted:
-			if len(stored) == 0 || stored[0] != v.orderSN {
-				return fmt.Errorf("%s was given order %s, and the table has %v", v.buyer, v.orderSN, stored)
+			if len(stored) == 0 || stored[0] != v.shown {
+				return fmt.Errorf("%s was given order %s, and the table has %v", v.buyer, v.shown, stored)
 			}
 		case v.outcome != string(problem.SoldOut) || len(stored) > 0 || int64(len(visits)) <= stock:
 			return fmt.Errorf("%s was refused with %q, and has orders %v", v.buyer, v.outcome, stored)

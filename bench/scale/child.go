@@ -25,7 +25,7 @@ func (s scenario) inChild(ctx context.Context, seed int) (result Result, err err
 	}
 	child := exec.CommandContext(ctx, self, append(os.Args[1:], "-seed", strconv.Itoa(seed))...)
 	// Virtual time runs one thing at a time, so a second thread would only spin.
-	child.Env = append(os.Environ(), scenarioVariable+"="+s.id(), "GOMAXPROCS=1", "GOGC=300", "GOMEMLIMIT=6GiB", "GODEBUG=madvdontneed=0", "AWS_EC2_METADATA_DISABLED=true")
+	child.Env = append(os.Environ(), scenarioVariable+"="+s.id(), "GOMAXPROCS=1", "GOGC=300", "GOMEMLIMIT=9GiB", "GODEBUG=madvdontneed=0", "AWS_EC2_METADATA_DISABLED=true")
 	child.Stderr = os.Stderr
 	output, err := child.Output()
 	if err != nil {

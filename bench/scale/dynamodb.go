@@ -28,6 +28,7 @@ type dynamoDB struct {
 	held   map[awscall.Key]bool
 	usage  Usage
 	placed []placedOrder
+	buyers map[string]bool
 }
 
 // backend holds the items. It takes no virtual time.
@@ -63,6 +64,7 @@ func newDynamoDB(engine backend, c Capacity, o options) *dynamoDB {
 		engine:          engine,
 		transactionTime: o.transactionTime,
 		table:           newPartitions("table", o.seed, c.WriteUnits, c.ReadUnits),
+		buyers:          map[string]bool{},
 		held:            map[awscall.Key]bool{},
 		usage:           Usage{Throttles: map[string]int{}},
 	}
@@ -82,7 +84,7 @@ func (d *dynamoDB) answer(call *awscall.Call, used *Traffic) (awscall.Reply, err
 	used.ReachedTable = 1
 	switch call.Operation {
 	case "Query":
-		return d.query(call)
+		return d.query(call, used)
 	case "PutItem", "UpdateItem", "DeleteItem":
 		return d.write(call, used)
 	case "TransactWriteItems":
@@ -96,6 +98,12 @@ func (d *dynamoDB) placedOrders() []placedOrder {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.placed
+}
+
+func (d *dynamoDB) hasOrder(buyer string) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.buyers[buyer]
 }
 
 // travel sleeps half of a call's time, and returns the sleep for the way back.
@@ -183,6 +191,7 @@ func (d *dynamoDB) commit(call *awscall.Call) (awscall.Reply, error) {
 		}
 		if part.Item.Text("kind") == string(order.Kind) && part.Item.Number("version") == 1 {
 			d.placed = append(d.placed, placedOrder{part.Item.Text("user_id"), part.Item.Text("order_sn"), time.Now()})
+			d.buyers[part.Item.Text("user_id")] = true
 		}
 	}
 	return reply, err

@@ -2,14 +2,10 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"reflect"
-	"slices"
 	"sync"
 
 	"github.com/aws/aws-lambda-go/events"
@@ -17,7 +13,6 @@ import (
 	"github.com/aws/smithy-go/middleware"
 	"github.com/sivchari/kumo"
 
-	"oneper/internal/local/blueprint"
 	"oneper/internal/local/engine"
 	"oneper/internal/testkit/awscall"
 )
@@ -65,9 +60,6 @@ func (d doer) Do(request *http.Request) (*http.Response, error) {
 
 // store is the engine, with two things that DynamoDB has and it lacks: the item behind
 // a failed condition, and a query whose time does not grow with the whole table.
-//
-// For the second, the entries under each index key are copied to a small table
-// of their own just before they are queried. Only puts change an entry in a sale.
 type store struct {
 	engine http.RoundTripper
 	client *dynamodb.Client
@@ -79,29 +71,18 @@ type store struct {
 	// entries are each item's present entries, and copies the state of the small tables.
 	entries map[awscall.Key][]indexEntry
 	copies  map[indexKey]*indexCopy
+	// sortKeys are those that have been put in each partition of the table.
+	sortKeys map[string][]string
 	// images are what each item's last stream record left. They are nil if the system reads no stream.
 	images   map[awscall.Key]image
 	unread   []events.DynamoDBEventRecord
 	sequence int
 }
 
-type indexKey struct{ index, pk string }
-
-type indexEntry struct {
-	indexKey
-	sk string
-}
-
-type indexCopy struct {
-	table string
-	// changed holds the new sort key of each item whose copy is out of date, or "" if it has left.
-	changed map[awscall.Key]string
-}
-
 func newStore(engine http.RoundTripper) *store {
 	return &store{
 		engine: engine, client: newClient(engine), lastRead: map[awscall.Key]attributes{}, written: map[awscall.Key]bool{},
-		entries: map[awscall.Key][]indexEntry{}, copies: map[indexKey]*indexCopy{},
+		entries: map[awscall.Key][]indexEntry{}, copies: map[indexKey]*indexCopy{}, sortKeys: map[string][]string{},
 	}
 }
 
@@ -123,7 +104,7 @@ func answerWith(request *http.Request, answer func(*awscall.Call) (awscall.Reply
 }
 
 func (s *store) send(call *awscall.Call) (awscall.Reply, error) {
-	if call.Operation == "Query" && call.Input().IndexName != "" {
+	if call.Operation == "Query" {
 		return s.query(call)
 	}
 	if call.Operation == "CreateTable" {
@@ -155,80 +136,4 @@ func (s *store) note(call *awscall.Call, reply awscall.Reply) {
 			s.record(part, reply)
 		}
 	}
-}
-
-func (s *store) noteEntries(part awscall.Part) {
-	key := part.Item.Key()
-	var entries []indexEntry
-	for _, index := range blueprint.MustLoad().Table.Indexes {
-		if pk := part.Item.Text(index.PK()); pk != "" {
-			entries = append(entries, indexEntry{indexKey{index.Name, pk}, part.Item.Text(index.SK())})
-		}
-	}
-	for _, old := range s.entries[key] {
-		s.copyOf(old.indexKey).changed[key] = ""
-	}
-	for _, entry := range entries {
-		s.copyOf(entry.indexKey).changed[key] = entry.sk
-	}
-	if entries != nil || s.entries[key] != nil {
-		s.entries[key] = entries
-	}
-}
-
-func (s *store) copyOf(key indexKey) *indexCopy {
-	if s.copies[key] == nil {
-		s.copies[key] = &indexCopy{changed: map[awscall.Key]string{}}
-	}
-	return s.copies[key]
-}
-
-// queriedKey returns the index key of a query by package table.
-func queriedKey(call *awscall.Call) indexKey {
-	return indexKey{call.Input().IndexName, call.Input().ExpressionAttributeValues.Text(":part")}
-}
-
-func (s *store) query(call *awscall.Call) (awscall.Reply, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	key := queriedKey(call)
-	small := s.copyOf(key)
-	if small.table == "" {
-		small.table = fmt.Sprintf("%s-%p", tableName, small)
-		if _, err := engine.CreateTable(context.Background(), s.client, small.table); err != nil {
-			return awscall.Reply{}, err
-		}
-	}
-	if err := s.update(call, key, small); err != nil {
-		return awscall.Reply{}, err
-	}
-	redirected := *call
-	redirected.Body = bytes.Replace(call.Body, []byte(`"`+tableName+`"`), []byte(`"`+small.table+`"`), 1)
-	return redirected.Send(s.engine)
-}
-
-// update brings a copy up to date.
-func (s *store) update(like *awscall.Call, key indexKey, small *indexCopy) error {
-	const batchLimit = 25
-	indexes := blueprint.MustLoad().Table.Indexes
-	index := indexes[slices.IndexFunc(indexes, func(index blueprint.Index) bool { return index.Name == key.index })]
-	for batch := range slices.Chunk(slices.Collect(maps.Keys(small.changed)), batchLimit) {
-		var writes []awscall.Object
-		for _, item := range batch {
-			write := awscall.Object{"DeleteRequest": awscall.Object{"Key": awscall.Texts("pk", item.PK, "sk", item.SK)}}
-			if sk := small.changed[item]; sk != "" {
-				write = awscall.Object{"PutRequest": awscall.Object{"Item": awscall.Texts("pk", item.PK, "sk", item.SK, index.PK(), key.pk, index.SK(), sk)}}
-			}
-			writes = append(writes, write)
-		}
-		reply, err := like.Another("BatchWriteItem", awscall.Object{"RequestItems": awscall.Object{small.table: writes}}).Send(s.engine)
-		if err != nil {
-			return err
-		}
-		if !reply.OK() {
-			return fmt.Errorf("copying index entries: %s", reply.Body)
-		}
-	}
-	clear(small.changed)
-	return nil
 }

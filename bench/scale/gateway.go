@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -23,8 +24,13 @@ const (
 	orderRoute  = "POST /orders"
 	enterRoute  = "POST /entries"
 	entryRoute  = "GET /entries/{activity_id}"
+	listRoute   = "GET /orders"
+	getRoute    = "GET /orders/{order_sn}"
 	cancelRoute = "POST /orders/{order_sn}/cancel"
 )
+
+// lookupRoutes tell a page what its buyer has. Each is throttled at LookupRateLimit.
+var lookupRoutes = []string{entryRoute, listRoute, getRoute}
 
 // Buyers retry as the browser client does.
 const (
@@ -33,17 +39,28 @@ const (
 	maxBackoff   = 8 * time.Second
 )
 
-// gateway takes buyers' requests to the functions, and counts them. It takes no time and throttles nothing.
+// gateway takes buyers' requests to the functions, and counts them. It takes no time, and throttles only lookups.
 type gateway struct {
 	functions map[string]lambda.Handler
 
-	mu      sync.Mutex
-	traffic map[string]*Traffic
+	mu        sync.Mutex
+	traffic   map[string]*Traffic
+	throttles map[string]*bucket
+}
+
+func newGateway(lookupRate int64) *gateway {
+	g := &gateway{functions: map[string]lambda.Handler{}, traffic: map[string]*Traffic{}, throttles: map[string]*bucket{}}
+	for _, route := range lookupRoutes {
+		g.throttles[route] = new(newBucket(float64(lookupRate), time.Second))
+	}
+	return g
 }
 
 // Traffic is what one route's requests asked of the table.
 type Traffic struct {
-	Requests int `json:"requests"`
+	// Requests leaves out those that the route's throttle refused.
+	Requests  int `json:"requests"`
+	Throttled int `json:"throttled,omitzero"`
 	// ReachedTable counts the requests that made a call, if only to refresh their instance's cache.
 	ReachedTable int     `json:"reached_table"`
 	ReadUnits    float64 `json:"read_units"`
@@ -100,6 +117,9 @@ const eventFormat = `{"routeKey":%q,"pathParameters":{"activity_id":"` + activit
 
 // sendOnce makes one request.
 func (g *gateway) sendOnce(ctx context.Context, from caller, r request) (a answer) {
+	if !g.admits(r.route) {
+		return answer{Status: http.StatusTooManyRequests}
+	}
 	var used Traffic
 	event := fmt.Appendf(nil, eventFormat, r.route, r.orderSN, r.body, from.address, from.buyer)
 	payload, err := g.functions[r.route].Invoke(context.WithValue(ctx, trafficKey{}, &used), event)
@@ -112,15 +132,34 @@ func (g *gateway) sendOnce(ctx context.Context, from caller, r request) (a answe
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.traffic[r.route] == nil {
-		g.traffic[r.route] = new(Traffic)
-	}
 	total := g.traffic[r.route]
-	total.Requests++
 	total.ReachedTable += used.ReachedTable
 	total.ReadUnits += used.ReadUnits
 	total.Writes += used.Writes
 	return a
+}
+
+// admits counts a request, and reports whether it passes its route's throttle.
+func (g *gateway) admits(route string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.traffic[route] == nil {
+		g.traffic[route] = new(Traffic)
+	}
+	if throttle := g.throttles[route]; throttle != nil && !throttle.take(1) {
+		g.traffic[route].Throttled++
+		return false
+	}
+	g.traffic[route].Requests++
+	return true
+}
+
+// requests returns how many requests to the routes passed their throttles.
+func (g *gateway) requests(routes ...string) (n int64) {
+	for _, route := range routes {
+		n += int64(cmp.Or(g.traffic[route], new(Traffic)).Requests)
+	}
+	return n
 }
 
 // send makes a request until it is answered or the buyer gives up, and returns how many sends that took.

@@ -33,6 +33,7 @@ const (
 	requestsPerConcurrency = 10
 
 	streamPollInterval = 250 * time.Millisecond
+	putEventsTime      = 15 * time.Millisecond
 )
 
 // random has the same source as the service, so that a test can seed both at once.

@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// A queue is served for servedFor, and then paused. The pages close with it.
+	// A queue is served for servedFor, and then paused. The pages close with it, but for those of winners who have yet to hear.
 	servedFor = 15 * time.Second
 	// After cancelFrom of that, so many winners cancel, one by one.
 	cancelFrom    = 7 * time.Second
@@ -28,6 +28,9 @@ const (
 	cancelGap     = 370 * time.Millisecond
 	// lastTurn is time for the worker's turn that the pause found under way.
 	lastTurn = 3 * time.Second
+
+	// giveUp ends a run in which a winner's page never gets its order.
+	giveUp = 5 * time.Minute
 
 	// slowestPolls is the browser client's longest pause, in polls.
 	slowestPolls = 8
@@ -41,10 +44,22 @@ type QueueResult struct {
 	Resale     float64 `json:"resale_s,omitzero"`
 	// OrdersPerSecond is the worker's rate, from its first order to the last before any cancellation.
 	OrdersPerSecond float64 `json:"orders_per_second"`
-	// What those whose turn never came sent after entering, as far as it reached the table: requests
-	// for their entries, and looks at the activity during which an instance refreshed its cache.
-	LosersEntryLooks  int `json:"losers_entry_requests"`
-	LosersCostlyLooks int `json:"losers_looks_that_refreshed_a_cache"`
+	// HandOver is the time from an order to its being on the winner's page.
+	HandOverP50 float64 `json:"hand_over_p50_s"`
+	HandOverP99 float64 `json:"hand_over_p99_s"`
+	// LosersReachedTable counts what those who got no order sent after entering, as far as it made a call to the table.
+	// That includes a look at the activity during which an instance refreshed its cache.
+	LosersReachedTable int `json:"losers_requests_that_reached_the_table"`
+}
+
+// orWorse returns the worse of each figure.
+func (q *QueueResult) orWorse(other *QueueResult) *QueueResult {
+	return &QueueResult{
+		WritesPerEntry: max(q.WritesPerEntry, other.WritesPerEntry), OrdersPerSecond: min(q.OrdersPerSecond, other.OrdersPerSecond),
+		FirstOrder: max(q.FirstOrder, other.FirstOrder), Resale: max(q.Resale, other.Resale),
+		HandOverP50: max(q.HandOverP50, other.HandOverP50), HandOverP99: max(q.HandOverP99, other.HandOverP99),
+		LosersReachedTable: max(q.LosersReachedTable, other.LosersReachedTable),
+	}
 }
 
 func (c *audience) serves() time.Time { return c.opens.Add(activity.QueueMargin) }
@@ -60,22 +75,18 @@ func (c *audience) pollLater(ctx context.Context, v *visit, seen fields) {
 		distance := shareOfDraw(queue.EarlyPlace(seen.Queue.Seed, v.buyer)) - shareOfDraw(seen.Queue.Reached)
 		slowdown = 1 + (slowest-1)*max(distance, 0)
 	}
-	next := time.Now().Add(jittered(time.Duration(slowdown * float64(pollInterval))))
-	if v.outcome == accepted && v.orderSN == "" && next.Before(c.serves().Add(servedFor)) {
-		c.at(next, func() { c.poll(ctx, v) })
+	if v.outcome == accepted {
+		c.at(time.Now().Add(jittered(time.Duration(slowdown*float64(pollInterval)))), func() { c.poll(ctx, v) })
 	}
 }
 
 func (c *audience) poll(ctx context.Context, v *visit) {
-	a := c.look(ctx, v)
-	if a.reachedTable {
-		v.costlyLooks++
+	overtime := time.Since(c.serves().Add(servedFor + lastTurn))
+	if overtime > giveUp || overtime > 0 && (v.shown != "" || !c.hasOrder(v.buyer)) {
+		return
 	}
-	seen := a.fields()
-	if seen.Queue.Seed != "" && queue.EarlyPlace(seen.Queue.Seed, v.buyer) <= seen.Queue.Reached {
-		v.entryLooks++
-		v.orderSN = c.sendOnce(ctx, v.caller, request{route: entryRoute}).fields().OrderSN
-	}
+	seen := c.look(ctx, v).fields()
+	c.lookUp(ctx, v, seen.Queue.Seed != "" && queue.EarlyPlace(seen.Queue.Seed, v.buyer) <= seen.Queue.Reached)
 	c.pollLater(ctx, v, seen)
 }
 
@@ -128,7 +139,7 @@ func pause(ctx context.Context, client *dynamodb.Client) (*activity.Activity, er
 	})
 }
 
-// measureQueue returns the figures, or an error unless every unit that went back was ordered again.
+// measureQueue returns the figures, or an error unless every unit that went back was ordered again, and every winner's page got its order.
 func (c *audience) measureQueue(placed []placedOrder, cancelled []time.Time) (*QueueResult, error) {
 	first := placed[:min(int64(len(placed)), c.sale.Stock)]
 	resold := placed[len(first):]
@@ -143,16 +154,22 @@ func (c *audience) measureQueue(placed []placedOrder, cancelled []time.Time) (*Q
 	for i, at := range cancelled {
 		r.Resale = max(r.Resale, resold[i].at.Sub(at).Seconds())
 	}
-	won := map[string]bool{}
+	placedAt := map[string]time.Time{}
 	for _, o := range placed {
-		won[o.buyer] = true
+		placedAt[o.buyer] = o.at
 	}
+	var handOvers []time.Duration
 	for _, v := range c.visits {
-		if !won[v.buyer] {
-			r.LosersEntryLooks += v.entryLooks
-			r.LosersCostlyLooks += v.costlyLooks
+		switch at, won := placedAt[v.buyer]; {
+		case !won:
+			r.LosersReachedTable += v.reachedTable
+		case v.shown == "":
+			return nil, fmt.Errorf("%s won, and their page never got the order", v.buyer)
+		default:
+			handOvers = append(handOvers, v.shownAt.Sub(at))
 		}
 	}
+	r.HandOverP50, r.HandOverP99 = percentile(handOvers, 0.5)/1000, percentile(handOvers, 0.99)/1000
 	return r, nil
 }
 
@@ -176,8 +193,8 @@ func (l ledger) checkDraw(seed string, opens time.Time, visits []*visit) error {
 	passedOver := ""
 	for _, v := range draw {
 		switch stored := l.orders[v.buyer]; {
-		case len(stored) > 1 || v.orderSN != "" && !slices.Contains(stored, v.orderSN):
-			return fmt.Errorf("%s was given order %q, and the table has %v", v.buyer, v.orderSN, stored)
+		case len(stored) > 1 || v.shown != "" && !slices.Contains(stored, v.shown):
+			return fmt.Errorf("%s was given order %q, and the table has %v", v.buyer, v.shown, stored)
 		case len(stored) == 0:
 			passedOver = cmp.Or(passedOver, v.buyer)
 		case passedOver != "":

@@ -88,15 +88,20 @@ func (d *dynamoDB) read(ctx context.Context, keys []attributes, consistent bool)
 }
 
 // query takes a read's time, and half a unit of the index's partition, for every 4 KB of entries that it asks for.
-func (d *dynamoDB) query(call *awscall.Call) (awscall.Reply, error) {
+// A query of the table is for one buyer's few items, and is a consistent read.
+func (d *dynamoDB) query(call *awscall.Call, used *Traffic) (awscall.Reply, error) {
 	const entriesIn4KB = 16
-	pages := 1 + call.Input().Limit/entriesIn4KB
-	defer travel(time.Duration(pages) * logNormal(readTime))()
 	key := queriedKey(call)
-	index := d.indexes[slices.IndexFunc(d.indexes, func(i index) bool { return i.name == key.index })]
-	if !d.admitRead(index.of(key.pk), float64(pages)/2, key.index+" index") {
+	pages, cost, from, kind := 1, 1.0, d.table, kindOf(key.pk)
+	if i := slices.IndexFunc(d.indexes, func(i index) bool { return i.name == key.index }); i >= 0 {
+		pages += call.Input().Limit / entriesIn4KB
+		cost, from, kind = float64(pages)/2, d.indexes[i].partitions, key.index+" index"
+	}
+	defer travel(time.Duration(pages) * logNormal(readTime))()
+	if !d.admitRead(from.of(key.pk), cost, kind) {
 		return awscall.Failure(awscall.Throttled, "the partition is full"), nil
 	}
+	used.ReadUnits += cost
 	return d.engine.send(call)
 }
 

@@ -50,8 +50,8 @@ func (r Report) print(out io.Writer) error {
 	}
 	for _, run := range r.Runs {
 		if q := run.Queue; q != nil {
-			fmt.Fprintf(w, "%s: %.2f writes an entry, the first order after %.1f s, %.0f orders a second, %d requests for losers' entries\n",
-				run.Scenario, q.WritesPerEntry, q.FirstOrder, q.OrdersPerSecond, q.LosersEntryLooks)
+			fmt.Fprintf(w, "%s: %.2f writes an entry, the first order after %.1f s, %.0f orders a second, %d requests of losers reached the table\n",
+				run.Scenario, q.WritesPerEntry, q.FirstOrder, q.OrdersPerSecond, q.LosersReachedTable)
 		}
 	}
 	return w.Flush()

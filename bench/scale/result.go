@@ -37,25 +37,30 @@ type Result struct {
 	LookP99     float64 `json:"look_p99_ms,omitzero"`
 	FailedLooks int     `json:"failed_looks"`
 
-	Sold     int64               `json:"units_sold"`
-	Queue    *QueueResult        `json:"queue,omitzero"`
-	Routes   map[string]*Traffic `json:"routes"`
-	DynamoDB Usage               `json:"dynamodb"`
+	Sold   int64               `json:"units_sold"`
+	Queue  *QueueResult        `json:"queue,omitzero"`
+	Routes map[string]*Traffic `json:"routes"`
+	// Counts are of a rush or a queue, which are whole sales.
+	Counts   map[string]Count `json:"counts,omitzero"`
+	DynamoDB Usage            `json:"dynamodb"`
 	// Lambda is the orders function's.
 	Lambda       Scale    `json:"lambda"`
 	TokensLambda Scale    `json:"tokens_lambda,omitzero"`
 	Capacity     Capacity `json:"capacity"`
 }
 
-// worstOfEach returns, of each scenario that has been run, the run with the highest p99.
+// worstOfEach returns, of each scenario that has been run, the run with the highest p99. A queue has the worst of each of its own figures.
 func worstOfEach(scenarios [][]Result) (results []Result) {
 	for _, runs := range scenarios {
 		if len(runs) == 0 {
 			continue
 		}
 		worst := slices.MaxFunc(runs, func(a, b Result) int { return cmp.Compare(a.P99, b.P99) })
-		for _, run := range runs {
+		for _, run := range slices.SortedFunc(slices.Values(runs), func(a, b Result) int { return a.Seed - b.Seed }) {
 			worst.P99BySeed = append(worst.P99BySeed, run.P99)
+			if run.Queue != nil {
+				worst.Queue = worst.Queue.orWorse(run.Queue)
+			}
 		}
 		results = append(results, worst)
 	}
@@ -69,6 +74,7 @@ type Capacity struct {
 	IndexWriteUnits int64 `json:"warm_index_write_units"`
 	Instances       int64 `json:"instances"`
 	TokensInstances int64 `json:"tokens_instances"`
+	LookupRate      int64 `json:"lookup_rate_limit"`
 }
 
 // measure fills in what the buyers who clicked in the window saw.

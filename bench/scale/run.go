@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 	"sync/atomic"
@@ -25,6 +24,7 @@ type world struct {
 	audience
 	store *store
 	db    *dynamoDB
+	bus   *bus
 	// direct makes calls that are free: they set the sale up and check it.
 	direct   *dynamodb.Client
 	deployed map[string]*function
@@ -42,9 +42,10 @@ func (s scenario) run(ctx context.Context, handler http.Handler, o options) (Res
 		Capacity: Capacity{
 			WriteUnits: s.system.writeCost * plan.WarmWriteUnits, ReadUnits: plan.WarmReadUnits, IndexWriteUnits: plan.WarmIndexWriteUnits,
 			Instances: plan.OrdersConcurrency, TokensInstances: plan.TokensConcurrency,
+			LookupRate: max(plan.LookupRate, capacity.DefaultLookupRate),
 		},
 	}
-	w := &world{store: newStore(inProcess{handler})}
+	w := &world{store: newStore(inProcess{handler}), bus: newBus()}
 	if s.system.functions[settlerFunction] != nil {
 		w.store.images = map[awscall.Key]image{}
 	}
@@ -62,14 +63,20 @@ func (s scenario) run(ctx context.Context, handler http.Handler, o options) (Res
 
 // deploy sets up the system's functions, and provisions those that buyers call if the scenario is warm.
 func (w *world) deploy(ctx context.Context, c Capacity) {
-	// The settler has an instance for each shard, and the worker's runs overlap.
-	concurrency := map[string]int{ordersFunction: int(c.Instances), tokensFunction: int(c.TokensInstances), settlerFunction: len(w.db.table.all), queueFunction: 2}
+	// A reader of the stream has an instance for each shard, and the worker's runs overlap.
+	shards := len(w.db.table.all)
+	concurrency := map[string]int{
+		ordersFunction: int(c.Instances), tokensFunction: int(c.TokensInstances), settlerFunction: shards, publisherFunction: shards, queueFunction: 2,
+	}
 	w.deployed = map[string]*function{}
-	w.gateway = &gateway{functions: map[string]lambda.Handler{}, traffic: map[string]*Traffic{}}
+	w.gateway, w.hasOrder = newGateway(c.LookupRate), w.db.hasOrder
+	if w.behindEdge {
+		w.edge = newEdge()
+	}
 	for id, start := range w.system.functions {
 		declared := blueprint.MustLoad().Functions[id]
 		// Each instance gets a client of its own, since a client rations its retries.
-		f := newFunction(func() lambda.Handler { return start(ctx, w.db.client()) }, declared.Timeout, concurrency[id])
+		f := newFunction(func() lambda.Handler { return start(ctx, w.db.client(), w.bus) }, declared.Timeout, concurrency[id])
 		w.deployed[id] = f
 		for _, route := range declared.Routes {
 			w.functions[route.Key] = f
@@ -112,16 +119,20 @@ func (w *world) play(ctx context.Context, result *Result) error {
 
 	result.measure(w.visits, measuring)
 	result.LookP99, result.Routes, result.DynamoDB = percentile(w.lookTimes, 0.99), w.traffic, w.db.usage
-	result.Lambda = w.deployed[ordersFunction].scale
+	result.FailedLooks, result.Lambda = w.failedLooks, w.deployed[ordersFunction].scale
 	if tokens := w.deployed[tokensFunction]; tokens != nil {
 		result.TokensLambda = tokens.scale
-		result.FailedLooks = w.traffic[lookRoute].Requests - len(w.lookTimes)
 	}
 	books, err := w.ledger(ctx, int64(len(cancelled)))
 	if err != nil {
 		return err
 	}
 	result.Sold = books.sold()
+	if !w.sustained && w.signer == nil {
+		if result.Counts, err = w.counts(books.cancelled); err != nil {
+			return err
+		}
+	}
 	if !w.sale.Queue {
 		return books.check(w.sale.Stock, w.visits)
 	}
@@ -130,17 +141,16 @@ func (w *world) play(ctx context.Context, result *Result) error {
 	return cmp.Or(books.checkUnits(w.sale.Stock), books.checkDraw(seed, w.opens, w.visits), err)
 }
 
-// settle delivers the stream to the settler, if the system has one, until the crowd has left and every record is done.
+// settle delivers the stream to the functions that read it, until the crowd has left and every record is done.
 func (w *world) settle(ctx context.Context, crowdLeft *atomic.Bool) error {
-	settler := w.deployed[settlerFunction]
-	if settler == nil {
-		return nil
+	var triggers []*trigger
+	for _, id := range []string{settlerFunction, publisherFunction} {
+		if reader := w.deployed[id]; reader != nil {
+			subscription := blueprint.MustLoad().Functions[id].Stream
+			triggers = append(triggers, &trigger{subscription: subscription, table: w.db.table, consumer: reader, shards: map[*partition]*shard{}})
+		}
 	}
-	t := &trigger{source: w.store, subscription: blueprint.MustLoad().Functions[settlerFunction].Stream, table: w.db.table, consumer: settler}
-	if err := t.run(ctx, crowdLeft); err != nil {
-		return fmt.Errorf("settling: %w", err)
-	}
-	return nil
+	return deliverStream(ctx, w.store, triggers, crowdLeft)
 }
 
 // serveQueue runs the worker until the queue has had its time. It returns the seed, and the times of the cancellations.

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/xml"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -77,40 +77,40 @@ func TestASmallRushSellsEveryUnit(t *testing.T) {
 
 func TestASmallQueueServesItsHeadAndResellsWhatGoesBack(t *testing.T) {
 	r := play(t, queueSale(500, 30))
-	if q := r.Queue; r.Sold != 30 || q == nil || q.WritesPerEntry > 1.05 || q.FirstOrder < activity.QueueMargin.Seconds() || q.Resale == 0 || q.LosersEntryLooks != 0 {
+	if q := r.Queue; r.Sold != 30 || q == nil || q.WritesPerEntry > 1.05 || q.FirstOrder < activity.QueueMargin.Seconds() || q.Resale == 0 || q.HandOverP50 <= 0 || q.HandOverP99 > 2*pollInterval.Seconds()+1 {
 		t.Errorf("sold %d: %+v", r.Sold, q)
+	}
+}
+
+func TestTheEdgeKeepsALosersPollsFromTheTable(t *testing.T) {
+	s := queueSale(3000, 30)
+	without, behind := play(t, s).Queue.LosersReachedTable, play(t, s.withEdge()).Queue.LosersReachedTable
+	// The pages poll for less than 40 s, and a cache asks at most every three quarters of a second.
+	if most := edgeCaches * 40 * 4 / 3; behind == 0 || behind > most || without <= most {
+		t.Errorf("%d of the losers' requests reached the table, and %d behind the edge", without, behind)
+	}
+}
+
+func TestLookupsAreThrottled(t *testing.T) {
+	r := play(t, rush(2000, 1500, true))
+	// The rush lasts about 20 s, and the throttle starts with a second's worth.
+	if list := r.Routes[listRoute]; list.Throttled == 0 || list.Requests > 22*capacity.DefaultLookupRate || list.ReachedTable != list.Requests {
+		t.Errorf("%+v", list)
 	}
 }
 
 // The plan allows for repeats, payments and cold caches, so it may count more than a run uses, but never less.
 func TestThePlanCoversWhatASaleUses(t *testing.T) {
-	inQueue := queueSale(1000, 50)
-	inQueue.sale.LooksPerBuyer = 6 // a page polls until its turn, or the end
-	for _, s := range []scenario{rush(1000, 400, true), inQueue} {
-		plan, err := capacity.PlanFor(s.sale)
-		if err != nil {
-			t.Fatal(err)
-		}
-		r, planned := play(t, s), plan.Usage
-		requests := func(routes ...string) (n float64) {
-			for _, route := range routes {
-				n += float64(cmp.Or(r.Routes[route], new(Traffic)).Requests)
-			}
-			return n
-		}
-		for name, c := range map[string]struct {
-			used    float64
-			planned int64
-			margin  float64
-		}{
-			"looks":       {requests(lookRoute), planned.Looks, 1.5},
-			"tokens":      {requests(tokenRoute), planned.Tokens, 1.3},
-			"sends":       {requests(orderRoute, enterRoute), planned.Sends, 1.3},
-			"write units": {r.DynamoDB.WriteUnits, planned.WriteUnits, 2.5},
-			"read units":  {r.DynamoDB.ReadUnits, planned.ReadUnits, 20},
-		} {
-			if float64(c.planned) < c.used || float64(c.planned) > c.margin*c.used {
-				t.Errorf("%s: the plan has %d %s, and the run used %.0f", s.name, c.planned, name, c.used)
+	margins := map[string]float64{
+		"looks": 1.5, "tokens": 1.3, "sends": 1.3, "lookups": 5, "preflights": 1.05,
+		"write_units": 2.5, "read_units": 20, "events": 2, "peak_put_event_calls": 20,
+	}
+	// These crowds are small enough to pass the throttle on lookups, which the plan does not count on.
+	for _, s := range []scenario{rush(800, 400, true), queueSale(800, 50)} {
+		counts := play(t, s).Counts
+		for name, margin := range margins {
+			if c := counts[name]; c.Used == 0 || c.Planned < c.Used || float64(c.Planned) > margin*float64(c.Used) {
+				t.Errorf("%s: the plan has %d %s, and the run used %d", s.name, c.Planned, name, c.Used)
 			}
 		}
 	}
@@ -131,7 +131,7 @@ func TestTheDrawsCheckFindsWhoWasPassedOver(t *testing.T) {
 
 func TestTheCheckFindsEachBrokenPromise(t *testing.T) {
 	visits := []*visit{
-		{caller: caller{buyer: "winner"}, outcome: accepted, orderSN: "A"}, {caller: caller{buyer: "loser"}, outcome: "sold_out"}, {caller: caller{buyer: "unsure"}, outcome: noAnswer},
+		{caller: caller{buyer: "winner"}, outcome: accepted, page: page{shown: "A"}}, {caller: caller{buyer: "loser"}, outcome: "sold_out"}, {caller: caller{buyer: "unsure"}, outcome: noAnswer},
 	}
 	type orders = map[string][]string
 	for want, c := range map[string]struct {
@@ -164,6 +164,17 @@ func TestOnlyMeasuredBuyersCountAndThoseWhoGaveUpCountToo(t *testing.T) {
 	}, window{at(0), time.Second})
 	if r.Buyers != 4 || r.OrdersPerSecond != 3 || r.ConfirmedPerSecond != 2 || r.P50 != 30 || r.P99 != 9000 || r.Retried != 1 || r.Unanswered != 1 {
 		t.Errorf("%+v", r)
+	}
+}
+
+func TestTheWorstSeedIsReported(t *testing.T) {
+	worst := worstOfEach([][]Result{{
+		{Seed: 2, P99: 30, Queue: &QueueResult{FirstOrder: 9, OrdersPerSecond: 700}},
+		{Seed: 1, P99: 40, Queue: &QueueResult{FirstOrder: 8, OrdersPerSecond: 900, LosersReachedTable: 5}},
+	}, nil})
+	want := QueueResult{FirstOrder: 9, OrdersPerSecond: 700, LosersReachedTable: 5}
+	if len(worst) != 1 || worst[0].Seed != 1 || !slices.Equal(worst[0].P99BySeed, []float64{40, 30}) || *worst[0].Queue != want {
+		t.Errorf("%+v", worst)
 	}
 }
 

@@ -21,6 +21,8 @@ const (
 
 	rushBuyers = 200_000
 	rushTime   = 10 * time.Second
+	// queueLooks is what `oneper plan` is told of a page that is open for the 40 s or so of a queue's run.
+	queueLooks = 7
 )
 
 // scenario is one sale on one system.
@@ -30,6 +32,7 @@ type scenario struct {
 	sale   capacity.Sale
 	// warm scenarios have provisioned instances; the others start with none.
 	warm, sustained bool
+	behindEdge      bool
 	// early is how long before the opening the first buyer comes. Each clicks a countdown after they came.
 	early, countdown time.Duration
 	phases           []phase
@@ -54,6 +57,7 @@ func scenarios() (all []scenario) {
 	for _, units := range []int64{1000, 100_000} {
 		all = append(all, rush(rushBuyers, units, true), rush(rushBuyers, units, false), queueSale(rushBuyers, units))
 	}
+	all = append(all, queueSale(rushBuyers, 1000).withEdge())
 	addSustained(peer)
 	return all
 }
@@ -86,6 +90,12 @@ func rush(buyers, units int64, warm bool) scenario {
 func queueSale(buyers, units int64) scenario {
 	s := rush(buyers, units, true)
 	s.name, s.sale.Queue, s.early = fmt.Sprintf("queue-%d", units), true, 2*rushTime
+	s.sale.LooksPerBuyer = queueLooks
+	return s
+}
+
+func (s scenario) withEdge() scenario {
+	s.name, s.behindEdge = s.name+"-edge", true
 	return s
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,7 +20,6 @@ const settleWithin = time.Minute
 // trigger is Lambda's event source mapping. The stream has a shard for each
 // partition of the table, and each shard has one batch in flight at most.
 type trigger struct {
-	source       *store
 	subscription *blueprint.Stream
 	table        partitions
 	consumer     lambda.Handler
@@ -36,37 +36,31 @@ type shard struct {
 	batch []events.DynamoDBEventRecord
 }
 
-// run delivers the stream until the crowd has left and every record is done.
-func (t *trigger) run(ctx context.Context, crowdLeft *atomic.Bool) error {
+// deliverStream feeds the triggers until the crowd has left and every record is done.
+func deliverStream(ctx context.Context, source *store, triggers []*trigger, crowdLeft *atomic.Bool) error {
 	var deliveries sync.WaitGroup
 	defer deliveries.Wait()
-	t.shards = map[*partition]*shard{}
 	for overtime := time.Duration(0); overtime < settleWithin; {
 		time.Sleep(streamPollInterval)
 		last := crowdLeft.Load()
 		if last {
 			overtime += streamPollInterval
 		}
-		t.poll()
-		if last && t.unsettled.Load() == 0 {
+		records := source.poll()
+		for _, t := range triggers {
+			t.take(records)
+			t.dispatch(ctx, &deliveries)
+		}
+		if last && !slices.ContainsFunc(triggers, func(t *trigger) bool { return t.unsettled.Load() > 0 }) {
 			return nil
 		}
-		for _, s := range t.shards {
-			if s.busy.Load() {
-				continue
-			}
-			n := min(len(s.waiting), t.subscription.BatchSize-len(s.batch))
-			if s.batch, s.waiting = append(s.batch, s.waiting[:n]...), s.waiting[n:]; len(s.batch) > 0 {
-				s.busy.Store(true)
-				deliveries.Go(func() { t.deliver(ctx, s) })
-			}
-		}
 	}
-	return fmt.Errorf("%d records are not done %s after the last buyer left", t.unsettled.Load(), settleWithin)
+	return fmt.Errorf("stream records are not done %s after the last buyer left", settleWithin)
 }
 
-func (t *trigger) poll() {
-	for _, record := range t.source.poll() {
+// take queues the records that pass the filters.
+func (t *trigger) take(records []events.DynamoDBEventRecord) {
+	for _, record := range records {
 		if !t.subscription.Passes(record) {
 			continue
 		}
@@ -76,6 +70,20 @@ func (t *trigger) poll() {
 		}
 		t.shards[p].waiting = append(t.shards[p].waiting, record)
 		t.unsettled.Add(1)
+	}
+}
+
+// dispatch starts a batch on each shard that has records and is not busy.
+func (t *trigger) dispatch(ctx context.Context, deliveries *sync.WaitGroup) {
+	for _, s := range t.shards {
+		if s.busy.Load() {
+			continue
+		}
+		n := min(len(s.waiting), t.subscription.BatchSize-len(s.batch))
+		if s.batch, s.waiting = append(s.batch, s.waiting[:n]...), s.waiting[n:]; len(s.batch) > 0 {
+			s.busy.Store(true)
+			deliveries.Go(func() { t.deliver(ctx, s) })
+		}
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"oneper/internal/cli/capacity"
 	"oneper/internal/service/activity"
 	"oneper/internal/service/app"
+	"oneper/internal/service/publish"
 )
 
 const (
@@ -35,14 +36,15 @@ func signingKeys(context.Context) (string, error) {
 
 // The functions, by their names in template.yaml.
 const (
-	tokensFunction  = "TokensFunction"
-	ordersFunction  = "OrdersFunction"
-	settlerFunction = "SettlerFunction"
-	queueFunction   = "QueueFunction"
+	tokensFunction    = "TokensFunction"
+	ordersFunction    = "OrdersFunction"
+	settlerFunction   = "SettlerFunction"
+	publisherFunction = "PublisherFunction"
+	queueFunction     = "QueueFunction"
 )
 
 // starter starts an instance of a function.
-type starter func(context.Context, *dynamodb.Client) lambda.Handler
+type starter func(context.Context, *dynamodb.Client, *bus) lambda.Handler
 
 // system is one way to take orders.
 type system struct {
@@ -67,6 +69,9 @@ var oneper = system{
 	functions: map[string]starter{
 		tokensFunction: asLambdaStarts(app.Tokens), ordersFunction: asLambdaStarts(app.Orders),
 		settlerFunction: asLambdaStarts(app.Settler), queueFunction: asLambdaStarts(app.Queue),
+		publisherFunction: func(_ context.Context, client *dynamodb.Client, b *bus) lambda.Handler {
+			return app.StreamConsumer(config(client), (&publish.Publisher{Bus: b}).Publish)
+		},
 	},
 	taken: func(ctx context.Context, client *dynamodb.Client, _ capacity.Sale) (int64, error) {
 		return stored(client).Held(ctx)
@@ -74,7 +79,7 @@ var oneper = system{
 }
 
 func asLambdaStarts(build func(app.Config) app.Function) starter {
-	return func(ctx context.Context, client *dynamodb.Client) lambda.Handler {
+	return func(ctx context.Context, client *dynamodb.Client, _ *bus) lambda.Handler {
 		f := build(config(client))
 		f.Warm(ctx)
 		return f
@@ -93,7 +98,7 @@ var peer = system{
 	open: func(ctx context.Context, client *dynamodb.Client, s scenario, _ time.Time) error {
 		return transaction.Open(ctx, client, tableName, sharded(s.sale))
 	},
-	functions: map[string]starter{ordersFunction: func(_ context.Context, client *dynamodb.Client) lambda.Handler {
+	functions: map[string]starter{ordersFunction: func(_ context.Context, client *dynamodb.Client, _ *bus) lambda.Handler {
 		return transaction.New(client, tableName, signingKeys, time.Now)
 	}},
 	taken: func(ctx context.Context, client *dynamodb.Client, sale capacity.Sale) (int64, error) {

@@ -27,9 +27,8 @@ type visit struct {
 	// The click asks for a token and sends it. answered is when the last retry ended.
 	clicked, answered time.Time
 	retried           bool
-	outcome, orderSN  string
-	// In a queue, these count the requests for the entry, and the looks that reached the table, once the buyer had entered.
-	entryLooks, costlyLooks int
+	outcome           string
+	page
 }
 
 // audience is the buyers of one run.
@@ -39,12 +38,17 @@ type audience struct {
 	opens time.Time
 	// signer is nil unless the system has no function for tokens and looks.
 	signer *token.Signer
+	// edge is nil unless the scenario has one.
+	edge *edge
+	// hasOrder looks into the table, which no page can. It tells whose page stays open after a queue's run.
+	hasOrder func(buyer string) bool
 
 	pages  sync.WaitGroup
 	visits []*visit
 
-	mu        sync.Mutex
-	lookTimes []time.Duration
+	mu          sync.Mutex
+	lookTimes   []time.Duration
+	failedLooks int
 }
 
 // come returns when every buyer has left. They come on time however slow the answers are.
@@ -75,32 +79,32 @@ func (c *audience) at(moment time.Time, step func()) {
 }
 
 func (c *audience) open(ctx context.Context, v *visit) {
+	clickAt := time.Now().Add(c.countdown)
 	switch {
 	case c.signer != nil:
 		c.click(ctx, v, orderRoute)
 	case c.sale.Queue:
-		c.at(time.Now().Add(c.countdown), func() {
+		c.at(clickAt, func() {
 			c.click(ctx, v, enterRoute)
 			c.pollLater(ctx, v, fields{})
 		})
-		c.look(ctx, v)
+		c.countDown(ctx, v, clickAt)
 	default:
-		clickAt := time.Now().Add(c.countdown)
-		c.look(ctx, v)
-		c.countDown(ctx, v)
+		c.countDown(ctx, v, c.opens)
 		c.at(clickAt, func() {
 			c.click(ctx, v, orderRoute)
 			c.look(ctx, v)
+			c.lookUp(ctx, v, false)
 		})
 	}
 }
 
-func (c *audience) countDown(ctx context.Context, v *visit) {
-	if next := time.Now().Add(jittered(pollInterval)); next.Before(c.opens) {
-		c.at(next, func() {
-			c.look(ctx, v)
-			c.countDown(ctx, v)
-		})
+// countDown polls now, and again until the given time.
+func (c *audience) countDown(ctx context.Context, v *visit, until time.Time) {
+	c.look(ctx, v)
+	c.lookUp(ctx, v, false)
+	if next := time.Now().Add(jittered(pollInterval)); next.Before(until) {
+		c.at(next, func() { c.countDown(ctx, v, until) })
 	}
 }
 
@@ -109,11 +113,20 @@ func jittered(d time.Duration) time.Duration { return chance.Between(d*8/10, d*1
 // look reads the activity. As in the browser client it is sent once, and the next poll is its retry.
 func (c *audience) look(ctx context.Context, v *visit) answer {
 	start := time.Now()
-	a := c.sendOnce(ctx, v.caller, request{route: lookRoute})
+	origin := func() answer { return c.sendOnce(ctx, v.caller, request{route: lookRoute}) }
+	var a answer
+	if c.edge != nil {
+		a = c.edge.look(ctx, v.caller, origin)
+	} else {
+		a = origin()
+	}
+	v.count(lookRoute, a)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if a.ok() {
 		c.lookTimes = append(c.lookTimes, time.Since(start))
+	} else {
+		c.failedLooks++
 	}
 	return a
 }
@@ -127,20 +140,25 @@ func (c *audience) click(ctx context.Context, v *visit, route string) {
 	if text != "" {
 		a, sends = c.send(ctx, v.caller, request{route: route, body: `{"order_token":"` + text + `"}`})
 		v.retried = v.retried || sends > 1
+		v.count(route, a)
 	}
 	told := a.fields()
-	v.answered, v.orderSN, v.outcome = time.Now(), told.OrderSN, string(told.Code)
+	v.answered, v.outcome = time.Now(), string(told.Code)
 	switch {
 	case a.retryable():
 		v.outcome = noAnswer
+		return
 	case a.ok():
 		v.outcome = accepted
 	}
+	v.learn(told.OrderSN)
+	v.with(func() { v.clickAnswered = true })
 }
 
 func (c *audience) token(ctx context.Context, v *visit) (text string, a answer, sends int) {
 	if c.signer == nil {
 		a, sends = c.send(ctx, v.caller, request{route: tokenRoute, body: `{"activity_id":"` + activityID + `"}`})
+		v.count(tokenRoute, a)
 		return a.fields().OrderToken, a, sends
 	}
 	text, _, err := c.signer.Issue(ctx, token.Token{UserID: v.buyer, ActivityID: activityID, Amount: sales.Price.Amount, Currency: sales.Price.Currency})
