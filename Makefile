@@ -10,7 +10,7 @@ MODULES = . bench test/browser tools
 # The tag of this commit without its v, or else the JavaScript package's version and the commit.
 VERSION ?= $(patsubst v%,%,$(shell git describe --tags --exact-match --dirty 2>/dev/null || echo $$(node -p 'require("./web/package.json").version')-g$$(git describe --always --dirty --exclude '*')))
 
-.PHONY: dev dist lint-dist stripe-shop test test-race check lint lint-templates lint-js test-moto test-browser test-example test-large test-sam fuzz soak mutate bench bench-routes simulate
+.PHONY: dev dist lint-dist stripe-shop test test-race check lint lint-templates lint-js test-moto test-browser test-example test-large test-sam fuzz soak mutate bench bench-routes bench-commands simulate
 
 dev:
 	@go build -o build/oneper ./cmd/oneper
@@ -97,6 +97,9 @@ bench:
 
 bench-routes:
 	go -C bench test ./routes -run '^$$' -bench Routes -benchmem -benchtime 20x
+
+bench-commands:
+	go -C bench test ./routes -run '^$$' -bench Commands -benchtime 3x -timeout 30m
 
 simulate:
 	go -C bench build -o ../build/scale ./scale
