@@ -551,9 +551,13 @@ paths:
           in: query
           description: With false, the entries that no longer wait, because they were served, withdrawn or closed.
           schema: {type: boolean, default: true}
+        - name: sorted
+          in: query
+          description: With `false` the entries come in no particular order, and a long list takes fewer reads.
+          schema: {type: boolean, default: true}
         - name: user_id
           in: query
-          description: This buyer's entry alone, whatever its status, and up to date. It does not go with `waiting`.
+          description: This buyer's entry alone, whatever its status, and up to date. It does not go with `waiting` or `sorted`.
           schema: {$ref: "#/components/schemas/UserId"}
         - $ref: "#/components/parameters/Cursor"
         - $ref: "#/components/parameters/Limit"

@@ -31,7 +31,7 @@ the settler is far behind, or its stream records are gone. --repair gives such u
 	}
 	checkouts := addCheckoutsFlag(cmd, "audit the plain checkouts, and no activity: their payments, and one live order for a reference")
 	var options audit.Options
-	cmd.Flags().BoolVar(&options.Repair, "repair", false, "give lost units back; safe during a sale, and may scan the table")
+	cmd.Flags().BoolVar(&options.Repair, "repair", false, "give lost units back, and finish replacements that were cut short; safe during a sale, and may scan the table")
 	cmd.Flags().DurationVar(&options.Wait, "wait", audit.DefaultWait, "how long the settler gets before a unit counts as lost")
 	asJSON := addJSONFlag(cmd)
 	return onService(cmd, func(svc *service, args []string) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -157,6 +158,8 @@ func TestTheShopEntersAndWithdrawsForABuyer(t *testing.T) {
 		wantEqual(t, "a stranger's", statuses("user_id=dee"), "[]")
 		wantEqual(t, "those that have left", statuses("waiting=false"), "[withdrawn served]")
 		wantEqual(t, "waiting", waitingBuyers(shop), "cy")
+		left := column(admin.All("/admin/entries?activity_id=sale&waiting=false&sorted=false&limit=1"), "user_id")
+		wantEqual(t, "in any order", fmt.Sprint(slices.Sorted(slices.Values(left))), "[ann bob]")
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"oneper/internal/cli/audit"
 	"oneper/internal/service/order"
 	"oneper/internal/service/token"
 	"oneper/internal/testkit/testshop"
@@ -255,6 +256,20 @@ func TestAPlainCheckoutIsReplacedThoughItsRequestDies(t *testing.T) {
 		shop.Advance(pastPayBy)
 		wantEqual(t, "expired", shop.Expire(), 1)
 		shop.Buyer("ann").On(1).Place(changed).Want(200, "total_amount", "12.00", "status", "expired", "replaces", old)
+	})
+}
+
+func TestARepairFinishesACheckoutsReplacementThatTheSettlerNeverSaw(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T) {
+		shop := start(t)
+		old := placeAsShop(shop, checkoutToken(shop, "ann", "cart")).Want(201).SN()
+		crashAfter(shop, testshop.Commit, shop.Buyer("ann"), checkoutToken(shop, "ann", "cart", object{"replaces": old, "total_amount": "12.00"}))
+		shop.Advance(pastPayBy)
+		wantEqual(t, "expired before the repair", shop.Expire(), 0)
+		if _, err := audit.RunCheckouts(t.Context(), shop.Store, shop.Now, audit.Options{Repair: true}); err != nil {
+			t.Fatal(err)
+		}
+		wantEqual(t, "expired after it", shop.Expire(), 1)
 	})
 }
 

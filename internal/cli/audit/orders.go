@@ -14,7 +14,7 @@ const pageSize = 1000
 func (a *auditor) checkOrders(ctx context.Context) error {
 	for past := ""; ; {
 		var page []*order.Order
-		next, err := a.orders.Select(ctx, order.Selection{Activity: a.activity}, past, pageSize, func(batch []*order.Order) (int, error) {
+		next, err := a.orders.Select(ctx, order.Selection{Activity: a.activity, Unsorted: true}, past, pageSize, func(batch []*order.Order) (int, error) {
 			page = append(page, batch...)
 			return len(batch), nil
 		})

@@ -32,16 +32,21 @@ func (c *Client) EntryOf(ctx context.Context, activityID, userID string) (e wire
 	return e, false, nil
 }
 
-// Entries yields, in queue order, the entries that wait or else those that no longer do.
+// Entries yields, in no particular order, the entries that wait or else those that no longer do.
 func (c *Client) Entries(ctx context.Context, activityID string, waiting bool) iter.Seq2[wire.Entry, error] {
-	return list[wire.Entry](ctx, c, entriesPath, url.Values{"activity_id": {activityID}, "waiting": {strconv.FormatBool(waiting)}}, 0)
+	return c.entries(ctx, activityID, waiting, false)
+}
+
+func (c *Client) entries(ctx context.Context, activityID string, waiting, sorted bool) iter.Seq2[wire.Entry, error] {
+	query := url.Values{"activity_id": {activityID}, "waiting": {strconv.FormatBool(waiting)}, "sorted": {strconv.FormatBool(sorted)}}
+	return list[wire.Entry](ctx, c, entriesPath, query, 0)
 }
 
 // AllEntries yields both lists of entries as one, in queue order. It reads them side by
 // side, so an entry that moves from one to the other meanwhile can be missed or come twice.
 func (c *Client) AllEntries(ctx context.Context, activityID string) iter.Seq2[wire.Entry, error] {
 	return func(yield func(wire.Entry, error) bool) {
-		nextFinished, stop := iter.Pull2(c.Entries(ctx, activityID, false))
+		nextFinished, stop := iter.Pull2(c.entries(ctx, activityID, false, true))
 		defer stop()
 		finished, finishedErr, more := nextFinished()
 		// yieldFinished passes on the finished entries for as long as they come first.
@@ -53,7 +58,7 @@ func (c *Client) AllEntries(ctx context.Context, activityID string) iter.Seq2[wi
 			}
 			return true
 		}
-		for waiting, err := range c.Entries(ctx, activityID, true) {
+		for waiting, err := range c.entries(ctx, activityID, true, true) {
 			if !yieldFinished(func() bool { return finished.Place < waiting.Place }) || !yield(waiting, err) || err != nil {
 				return
 			}

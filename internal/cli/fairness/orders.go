@@ -48,7 +48,7 @@ func (c *checker) judged() (orders []*order) {
 
 // readOrders reads the activity's orders, and finds those that came from nowhere.
 func (c *checker) readOrders(ctx context.Context) error {
-	for o, err := range c.api.Orders(ctx, client.OrderFilter{ActivityID: c.ActivityID}, 0) {
+	for o, err := range c.api.Orders(ctx, client.OrderFilter{ActivityID: c.ActivityID, Unsorted: true}, 0) {
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"oneper/internal/service/activity"
 	"oneper/internal/service/ident"
@@ -78,13 +79,15 @@ func (api *API) withdraw(ctx context.Context, r *request, buyer string) (answer,
 
 func (api *API) listEntries(ctx context.Context, r *request) (answer, error) {
 	query := r.QueryStringParameters
-	id, waiting := query["activity_id"], query["waiting"]
+	id := query["activity_id"]
 	buyer, oneBuyer := query["user_id"]
-	if err := ident.Check("activity_id", id); err != nil {
+	waiting, waitingErr := flagIn(query, "waiting")
+	sorted, sortedErr := flagIn(query, "sorted")
+	if err := cmp.Or(ident.Check("activity_id", id), waitingErr, sortedErr); err != nil {
 		return answer{}, err
 	}
-	if waiting != "" && (oneBuyer || waiting != "true" && waiting != "false") {
-		return answer{}, problem.Invalid("waiting must be true or false, and does not go with user_id")
+	if oneBuyer && query["waiting"]+query["sorted"] != "" {
+		return answer{}, problem.Invalid("waiting or sorted does not go with user_id")
 	}
 	a, err := api.Activities.Get(ctx, id)
 	if err != nil {
@@ -94,18 +97,16 @@ func (api *API) listEntries(ctx context.Context, r *request) (answer, error) {
 		return answer{}, queue.ErrNoQueue
 	}
 
-	name, read := "waiting entries "+id, api.Entries.ListWaiting
-	if waiting == "false" {
-		name, read = "finished entries "+id, api.Entries.ListFinished
-	}
-	return api.list(ctx, r, name, []string{"activity_id", "user_id", "waiting"}, func(p *page) (string, error) {
+	selection := queue.Selection{Activity: a, Waiting: waiting, Unsorted: !sorted}
+	name := fmt.Sprintf("entries %t %t %s", waiting, sorted, id)
+	return api.list(ctx, r, name, []string{"activity_id", "user_id", "waiting", "sorted"}, func(p *page) (string, error) {
 		take := func(entries []*queue.Entry) (int, error) {
 			return fill(p, entries, func(e *queue.Entry) wire.Entry { return wire.NewEntry(e, a, api.Clock.Now()) })
 		}
 		if oneBuyer {
 			return "", api.takeEntryOf(ctx, a, buyer, take)
 		}
-		return read(ctx, a, p.past, p.limit, take)
+		return api.Entries.Select(ctx, selection, p.past, p.limit, take)
 	})
 }
 

@@ -80,15 +80,12 @@ func (api *API) listSelection(ctx context.Context, r *request) (answer, error) {
 func selectionIn(query map[string]string) (order.Selection, error) {
 	since, sinceErr := timeIn(query, "since")
 	until, untilErr := timeIn(query, "until")
-	sorted := query["sorted"]
-	err := cmp.Or(sinceErr, untilErr)
-	switch {
-	case sorted != "" && sorted != "true" && sorted != "false":
-		err = problem.Invalid("sorted must be true or false")
-	case err == nil && until != 0 && until <= since:
+	sorted, sortedErr := flagIn(query, "sorted")
+	err := cmp.Or(sortedErr, sinceErr, untilErr)
+	if err == nil && until != 0 && until <= since {
 		err = problem.Invalid("until must be after since")
 	}
-	return order.Selection{Since: since, Until: until, Unsorted: sorted == "false"}, err
+	return order.Selection{Since: since, Until: until, Unsorted: !sorted}, err
 }
 
 func timeIn(query map[string]string, name string) (at clock.Instant, err error) {

@@ -77,3 +77,11 @@ func (api *API) list(ctx context.Context, r *request, name string, filters []str
 	}
 	return answer{body: wire.Page[jsontext.Value]{Items: p.items, NextCursor: next, Incomplete: p.incomplete}}, err
 }
+
+// flagIn reads a query parameter that is true unless it is given as false.
+func flagIn(query map[string]string, name string) (bool, error) {
+	if value := query[name]; value != "" && value != "true" && value != "false" {
+		return false, problem.Invalid("%s must be true or false", name)
+	}
+	return query[name] != "false", nil
+}

@@ -3,8 +3,6 @@ package order
 import (
 	"cmp"
 	"context"
-	"strconv"
-	"strings"
 
 	"oneper/internal/service/activity"
 	"oneper/internal/service/clock"
@@ -31,7 +29,7 @@ func (s *Store) Select(ctx context.Context, selection Selection, past string, li
 		page.Past = sortable(selection.Until)
 	}
 	if selection.Unsorted {
-		return s.shardByShard(ctx, page, past, take)
+		return s.table.ListUnsorted(ctx, page, past, table.Decoding(decode, take))
 	}
 	page.Past = cmp.Or(past, page.Past)
 	return s.table.List(ctx, page, table.Decoding(decode, take))
@@ -49,31 +47,4 @@ func (s Selection) partitions() []string {
 		partitions[shard] = activityPartition(id, shard)
 	}
 	return partitions
-}
-
-// shardByShard fills a page from one shard after another. A position is a shard's number, and how far that shard has been read.
-func (s *Store) shardByShard(ctx context.Context, whole table.List, past string, take Taker) (next string, err error) {
-	number, position, _ := strings.Cut(past, "/")
-	first, _ := strconv.Atoi(number) // the first page has none
-	room := whole.Limit
-	counting := func(orders []*Order) (int, error) {
-		taken, err := take(orders)
-		room -= taken
-		return taken, err
-	}
-	for shard := first; shard < len(whole.Partitions); shard++ {
-		if room == 0 {
-			return strconv.Itoa(shard), nil
-		}
-		part := whole
-		part.Partitions, part.Past, part.Limit = whole.Partitions[shard:shard+1], cmp.Or(position, whole.Past), room
-		position, err = s.table.List(ctx, part, table.Decoding(decode, counting))
-		if err != nil {
-			return "", err
-		}
-		if position != "" {
-			return strconv.Itoa(shard) + "/" + position, nil
-		}
-	}
-	return "", nil
 }

@@ -19,7 +19,7 @@ func (w *Worker) closeEntries(ctx context.Context, a *activity.Activity) (progre
 	var err error
 	// A page can be empty because the index still lists entries that have just been closed.
 	for past, more := "", true; more && len(waiting) == 0 && err == nil; more = past != "" {
-		past, err = w.ListWaiting(ctx, a, past, entriesPerTurn, func(batch []*Entry) (int, error) {
+		past, err = w.Select(ctx, Selection{Activity: a, Waiting: true}, past, entriesPerTurn, func(batch []*Entry) (int, error) {
 			waiting = append(waiting, batch...)
 			return len(batch), nil
 		})

@@ -102,19 +102,33 @@ func (s *Store) Reconcile(ctx context.Context, orders []*order.Order) (err error
 // Taker takes a batch of a page's entries, and returns how many it had room for.
 type Taker = func([]*Entry) (taken int, err error)
 
-// ListWaiting hands take a page of the waiting entries in queue order, and returns the position of the next.
-func (s *Store) ListWaiting(ctx context.Context, a *activity.Activity, past string, limit int, take Taker) (next string, err error) {
-	page := table.List{Index: table.Due, Partitions: waitingPartitions(a, a.Pools()...), Past: past, Limit: limit}
+// Selection is those of a queue's entries that wait, or else those that were served, withdrawn or closed.
+type Selection struct {
+	Activity *activity.Activity
+	Waiting  bool
+	// Unsorted gives up the queue's order, as in order.Selection.
+	Unsorted bool
+}
+
+// Select hands take a page of a selection, and returns the position of the next.
+func (s *Store) Select(ctx context.Context, selection Selection, past string, limit int, take Taker) (next string, err error) {
+	a := selection.Activity
+	page := table.List{Index: table.Due, Partitions: waitingPartitions(a, a.Pools()...), Limit: limit}
+	if !selection.Waiting {
+		page.Index, page.Partitions = table.ByActivity, finishedPartitions(a)
+	}
+	if selection.Unsorted {
+		return s.table.ListUnsorted(ctx, page, past, table.Decoding(decode, take))
+	}
+	page.Past = past
 	return s.table.List(ctx, page, table.Decoding(decode, take))
 }
 
-// ListFinished is ListWaiting for the entries that were served, withdrawn or closed.
-func (s *Store) ListFinished(ctx context.Context, a *activity.Activity, past string, limit int, take Taker) (next string, err error) {
-	page := table.List{Index: table.ByActivity, Past: past, Limit: limit}
+func finishedPartitions(a *activity.Activity) (partitions []string) {
 	for shard := range a.Queue.Shards {
-		page.Partitions = append(page.Partitions, finishedPartition(a.ID, shard))
+		partitions = append(partitions, finishedPartition(a.ID, shard))
 	}
-	return s.table.List(ctx, page, table.Decoding(decode, take))
+	return partitions
 }
 
 func waitingPartitions(a *activity.Activity, pools ...activity.Pool) (partitions []string) {

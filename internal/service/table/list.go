@@ -1,14 +1,20 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 )
 
-const parallelQueries = 16
+const (
+	parallelQueries = 16
+	// partitionsPerPage bounds the time of an unsorted page, whose queries follow one another.
+	partitionsPerPage = 100
+)
 
 // List is a page of an index whose entries are spread over several partitions.
 type List struct {
@@ -26,25 +32,60 @@ type List struct {
 // ends early if that is not all. List returns the Past of the next page, or ""
 // after the last.
 func (t *Table) List(ctx context.Context, l List, take func([]Item) (taken int, err error)) (next string, err error) {
+	next, _, err = t.page(ctx, l, take)
+	return next, err
+}
+
+// page is List, and also reports whether there is more. If take had room for nothing, next is where the page started.
+func (t *Table) page(ctx context.Context, l List, take func([]Item) (taken int, err error)) (next string, more bool, err error) {
 	entries, next, err := t.Entries(ctx, l)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	last := l.Past
 	for batch := range slices.Chunk(entries, batchGetLimit) {
 		items, err := t.ItemsOf(ctx, l.Index, batch)
 		if err != nil {
-			return "", err
+			return "", false, err
 		}
 		taken, err := take(items)
 		if taken > 0 {
 			last = items[taken-1].Text(l.Index.SK)
 		}
 		if err != nil || taken < len(items) {
-			return last, err
+			return last, true, err
 		}
 	}
-	return next, nil
+	return next, next != "", nil
+}
+
+// ListUnsorted is List for a reader who can do without the order. It reads one partition after
+// another, each from the list's Past, so a page takes about one query and not one for each partition.
+// from is "" or what the last page returned: a partition's number, and how far that has been read.
+func (t *Table) ListUnsorted(ctx context.Context, whole List, from string, take func([]Item) (taken int, err error)) (next string, err error) {
+	number, position, _ := strings.Cut(from, "/")
+	first, _ := strconv.Atoi(number) // the first page has none
+	room := whole.Limit
+	counting := func(items []Item) (int, error) {
+		taken, err := take(items)
+		room -= taken
+		return taken, err
+	}
+	for i := first; i < len(whole.Partitions); i++ {
+		if room == 0 || i == first+partitionsPerPage {
+			return strconv.Itoa(i), nil
+		}
+		part := whole
+		part.Partitions, part.Past, part.Limit = whole.Partitions[i:i+1], cmp.Or(position, whole.Past), room
+		var more bool
+		if position, more, err = t.page(ctx, part, counting); err != nil {
+			return "", err
+		}
+		if more {
+			return strconv.Itoa(i) + "/" + position, nil
+		}
+	}
+	return "", nil
 }
 
 // Entries returns a page of the index itself, which holds keys only, and the Past of the next page.

@@ -40,6 +40,46 @@ func TestPagesOfUnevenPartitionsGiveEachItemOnceAndInOrder(t *testing.T) {
 	})
 }
 
+func TestUnsortedPagesGiveEachItemOnce(t *testing.T) {
+	withTable(t, func(t *testing.T, store *table.Table) {
+		// There are more partitions than one page looks at, and most are empty.
+		partitions := make([]string, 230)
+		for i := range partitions {
+			partitions[i] = fmt.Sprint("shard-", i)
+		}
+		var positions []string
+		for i, partition := range []int{0, 0, 0, 1, 1, 2, 99, 100, 229, 229} {
+			positions = append(positions, fmt.Sprint(i))
+			if _, err := store.Create(t.Context(), listed{thingAt(i, 1), partitions[partition], positions[i]}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		// A page that fills up just where a partition ends takes nothing of the next.
+		for _, c := range []struct{ limit, room int }{{2, 10}, {1000, 3}, {1000, 10}} {
+			list := table.List{Index: table.ByActivity, Partitions: partitions, Limit: c.limit}
+			var got []string
+			for from, more := "", true; more; more = from != "" {
+				room := c.room
+				var err error
+				from, err = store.ListUnsorted(t.Context(), list, from, func(items []table.Item) (int, error) {
+					taken := min(room, len(items))
+					room -= taken
+					for _, item := range items[:taken] {
+						got = append(got, item.Text(list.Index.SK))
+					}
+					return taken, nil
+				})
+				if err != nil {
+					t.Fatal(err)
+				}
+			}
+			if !slices.Equal(got, positions) {
+				t.Errorf("%+v: got %v", c, got)
+			}
+		}
+	})
+}
+
 // readAll follows a list to its end. Half the time it has room for only part of a page.
 func readAll(t *testing.T, store *table.Table, list table.List, dice *rand.Rand) (positions []string) {
 	take := func(items []table.Item) (int, error) {
