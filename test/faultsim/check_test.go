@@ -115,6 +115,19 @@ func TestTheCheckerSeesEachPromiseBroken(t *testing.T) {
 			order["pay_by"] = faults.Value{N: "1"}
 			f.write(order, nil)
 		}},
+		"a pay_by that lands after a later one was answered": {LastEditStands, func(f forgery) {
+			for i, status := range []int{0, http.StatusOK} {
+				start := f.end.Add(time.Duration(i-2) * time.Second)
+				f.exchanges = append(f.exchanges, &exchange{
+					route: routePatchOrder, target: f.order.Key().SK, body: object{"pay_by": time.UnixMilli(int64(1 + i))},
+					start: start, end: start.Add(time.Millisecond), status: status,
+				})
+			}
+			order := maps.Clone(f.order)
+			f.write(order, map[string]string{"status": "pending"})
+			order["pay_by"] = faults.Value{N: "1"}
+			f.write(order, map[string]string{"status": "pending"})
+		}},
 		"a pause that comes back": {LastEditStands, func(f forgery) {
 			activity := maps.Clone(f.journal.At(activityKey(f.order.Text("activity_id")), f.end))
 			activity["paused"] = faults.Value{BOOL: new(true)}

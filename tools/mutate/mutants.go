@@ -140,7 +140,7 @@ var orderMutants = []mutant{
 	{name: "refund: a failure that comes first is dropped", file: refundFile, old: `case report.Failed:`, new: `case report.Failed: return false, nil; case false:`},
 
 	{name: "pay_by: moved in a closed order", file: orderFile, old: `case o.Status != Pending:`, new: `case false:`},
-	{name: "pay_by: asking for the same stops no late write", file: orderFile, old: `o.Status != Pending || o.Version != firstVersion`, new: `true`},
+	{name: "pay_by: asking for the same stops no late write", file: orderFile, old: `o.Status != Pending || o.Version != firstVersion`, new: `true`, killer: "TestALatePayByCannotUndoALaterOneThatChangedNothing"},
 	{name: "pay_by: moved into the past", file: orderFile, old: `payBy <= now || `, new: ``, killer: "TestTheShopGivesOneOrderLongerToPay"},
 	{name: "hold: looked at once a turn", file: sweepFile, old: "o.ActivityID)\n\t\tif err != nil || hold.on {", new: "o.ActivityID)\n\t\tif err != nil {", killer: "TestAHoldStopsASweepThatIsUnderWay"},
 	{name: "hold: believed however long it took to read", file: sweepFile, old: `>= holdDelay {`, new: `>= time.Hour {`, killer: "TestNoOrderExpiresOnTermsThatTookTooLongToRead"},
