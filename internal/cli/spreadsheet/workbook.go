@@ -10,7 +10,8 @@ import (
 //
 // Its sheets are streamed here and not by excelize, which keeps 40 bytes in memory for every distinct string,
 // takes a damaged sheet for a shorter one, and does not say whether a cell was stored as a number.
-// Nor does excelize tell which part holds a sheet, so the links between parts are followed here too.
+// The links between parts are followed here too. excelize does not tell which part holds a sheet, misses
+// one whose name differs in letter case, and reads every text as empty if the table of strings has another name.
 type Workbook struct {
 	Sheets []Sheet
 
