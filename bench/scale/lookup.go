@@ -12,6 +12,8 @@ import (
 type page struct {
 	// A click can overlap a poll.
 	mu sync.Mutex
+	// heldToken is one that was taken ahead of the click.
+	heldToken string
 	// known is set once a lookup or a click has said what the buyer has.
 	known bool
 	// shown is the number of the buyer's order, which the page learnt of at shownAt.

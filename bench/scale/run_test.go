@@ -91,6 +91,14 @@ func TestTheEdgeKeepsALosersPollsFromTheTable(t *testing.T) {
 	}
 }
 
+func TestATokenThatWasTakenAheadIsNotPartOfTheClick(t *testing.T) {
+	s := rush(300, 300, true)
+	atClick, ahead := play(t, s), play(t, s.withTokenAhead())
+	if ahead.Sold != 300 || ahead.Routes[tokenRoute].Requests != 300 || ahead.P50 > atClick.P50-1 {
+		t.Errorf("a click takes %v ms, and %v with the token at hand: %+v", atClick.P50, ahead.P50, ahead.Routes[tokenRoute])
+	}
+}
+
 func TestLookupsAreThrottled(t *testing.T) {
 	r := play(t, rush(2000, 1500, true))
 	// The rush lasts about 20 s, and the throttle starts with a second's worth.

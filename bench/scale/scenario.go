@@ -32,7 +32,8 @@ type scenario struct {
 	sale   capacity.Sale
 	// warm scenarios have provisioned instances; the others start with none.
 	warm, sustained bool
-	behindEdge      bool
+	// tokenAhead has a page take its token on arriving, as the browser client does, and not at the click.
+	behindEdge, tokenAhead bool
 	// early is how long before the opening the first buyer comes. Each clicks a countdown after they came.
 	early, countdown time.Duration
 	phases           []phase
@@ -57,7 +58,9 @@ func scenarios() (all []scenario) {
 	for _, units := range []int64{1000, 100_000} {
 		all = append(all, rush(rushBuyers, units, true), rush(rushBuyers, units, false), queueSale(rushBuyers, units))
 	}
-	all = append(all, queueSale(rushBuyers, 1000).withEdge())
+	for _, s := range []scenario{rush(rushBuyers, 100_000, true), queueSale(rushBuyers, 1000)} {
+		all = append(all, s.withEdge(), s.withEdge().withTokenAhead())
+	}
 	addSustained(peer)
 	return all
 }
@@ -94,8 +97,14 @@ func queueSale(buyers, units int64) scenario {
 	return s
 }
 
+// withEdge puts the edge in front, which leaves no peak of looks to plan for.
 func (s scenario) withEdge() scenario {
-	s.name, s.behindEdge = s.name+"-edge", true
+	s.name, s.behindEdge, s.sale.PeakLooks = s.name+"-edge", true, 0
+	return s
+}
+
+func (s scenario) withTokenAhead() scenario {
+	s.name, s.tokenAhead = s.name+"-token-ahead", true
 	return s
 }
 

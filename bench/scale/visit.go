@@ -80,6 +80,12 @@ func (c *audience) at(moment time.Time, step func()) {
 
 func (c *audience) open(ctx context.Context, v *visit) {
 	clickAt := time.Now().Add(c.countdown)
+	if c.tokenAhead {
+		c.pages.Go(func() {
+			text, _, _ := c.token(ctx, v)
+			v.with(func() { v.heldToken = text })
+		})
+	}
 	switch {
 	case c.signer != nil:
 		c.click(ctx, v, orderRoute)
@@ -131,8 +137,7 @@ func (c *audience) look(ctx context.Context, v *visit) answer {
 	return a
 }
 
-// click takes a token and sends it to the route. The browser client fetches its token
-// ahead of the click, but a page need not, and this is the harder case.
+// click sends a token to the route. Unless the page holds one it takes one first, which is the harder case.
 func (c *audience) click(ctx context.Context, v *visit, route string) {
 	v.clicked = time.Now()
 	text, a, sends := c.token(ctx, v)
@@ -156,6 +161,10 @@ func (c *audience) click(ctx context.Context, v *visit, route string) {
 }
 
 func (c *audience) token(ctx context.Context, v *visit) (text string, a answer, sends int) {
+	v.with(func() { text = v.heldToken })
+	if text != "" {
+		return text, a, 0
+	}
 	if c.signer == nil {
 		a, sends = c.send(ctx, v.caller, request{route: tokenRoute, body: `{"activity_id":"` + activityID + `"}`})
 		v.count(tokenRoute, a)
