@@ -14,7 +14,8 @@ import (
 	"oneper/internal/testkit/rie"
 )
 
-// resends is how often a buyer sends a token that is still in progress.
+// resends is how often a buyer sends a token whose outcome is not known yet. Powertools can answer
+// unavailable to a double click, if the first click removes its record just as the second looks for it.
 const resends = 10
 
 // measurement is the outcome of one timed run.
@@ -96,7 +97,7 @@ func (c *click) send(ctx context.Context, instance *rie.Instance) (err error) {
 	start := time.Now()
 	for range retry.Attempts(ctx, resends) {
 		c.Answer, err = crowd.Send(ctx, instance, c.event)
-		if c.Code != problem.InProgress {
+		if c.Code != problem.InProgress && c.Code != problem.Unavailable {
 			break
 		}
 	}
