@@ -221,7 +221,8 @@ func TestReloadAfterARefusalOrdersNothing(t *testing.T) {
 	s.spoil(refuse(http.StatusConflict, `{"code":"sold_out"}`, ""))
 	tb := s.open()
 	tb.click("#buy")
-	tb.await(said("Sold out"))
+	// A chart's legend says "Sold out" from the start, so this waits for the refusal's own words.
+	tb.await(said("Sold out. Cancelled and unpaid orders"))
 	tb.do(chromedp.Reload())
 	tb.awaitText("#message", "you get one order")
 	s.wantSends(1, 1)

@@ -72,8 +72,9 @@ assert.equal((await oneper.withdraw("queue", { user_id })).status, "withdrawn");
 assert.equal((await oneper.entries({ activity_id: "queue", user_id }).next()).value?.status, "withdrawn");
 
 // Every event of the first order arrives, verifies, and stops verifying when it is changed.
+// Version 3 has none: it is the PATCH that was sent again, after the test's gateway lost the first reply.
 const awaited = new Set(
-  ["1-created", "2-pay_by_changed", "3-paid", "4-refunded", "5-cancelled", "5-refund_due", "6-refunded"].map(
+  ["1-created", "2-pay_by_changed", "4-paid", "5-refunded", "6-cancelled", "6-refund_due", "7-refunded"].map(
     (name) => `${order_sn}-${name}`,
   ),
 );
