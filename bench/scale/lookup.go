@@ -24,9 +24,9 @@ type page struct {
 	notUntil time.Time
 	// signedIn are the routes that the page has called with its JWT. On another origin each takes a preflight.
 	signedIn []string
-	// reachedTable counts the page's requests that made a call to the table, once its click was answered.
-	reachedTable  int
-	clickAnswered bool
+	// Once the click was answered, these count the page's lookups, and its requests that made a call to the table.
+	laterLookups, reachedTable int
+	clickAnswered              bool
 }
 
 func (p *page) with(change func()) {
@@ -57,6 +57,9 @@ func (p *page) count(route string, a answer) {
 	p.with(func() {
 		if route != lookRoute && !slices.Contains(p.signedIn, route) {
 			p.signedIn = append(p.signedIn, route)
+		}
+		if slices.Contains(lookupRoutes, route) && p.clickAnswered {
+			p.laterLookups++
 		}
 		if a.reachedTable && p.clickAnswered {
 			p.reachedTable++

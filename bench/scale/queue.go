@@ -50,6 +50,8 @@ type QueueResult struct {
 	// LosersReachedTable counts what those who got no order sent after entering, as far as it made a call to the table.
 	// That includes a look at the activity during which an instance refreshed its cache.
 	LosersReachedTable int `json:"losers_requests_that_reached_the_table"`
+	// LosersLookups counts their requests for their entries and orders, throttled or not.
+	LosersLookups int `json:"losers_lookups"`
 }
 
 // orWorse returns the worse of each figure.
@@ -58,7 +60,7 @@ func (q *QueueResult) orWorse(other *QueueResult) *QueueResult {
 		WritesPerEntry: max(q.WritesPerEntry, other.WritesPerEntry), OrdersPerSecond: min(q.OrdersPerSecond, other.OrdersPerSecond),
 		FirstOrder: max(q.FirstOrder, other.FirstOrder), Resale: max(q.Resale, other.Resale),
 		HandOverP50: max(q.HandOverP50, other.HandOverP50), HandOverP99: max(q.HandOverP99, other.HandOverP99),
-		LosersReachedTable: max(q.LosersReachedTable, other.LosersReachedTable),
+		LosersReachedTable: max(q.LosersReachedTable, other.LosersReachedTable), LosersLookups: max(q.LosersLookups, other.LosersLookups),
 	}
 }
 
@@ -163,6 +165,7 @@ func (c *audience) measureQueue(placed []placedOrder, cancelled []time.Time) (*Q
 		switch at, won := placedAt[v.buyer]; {
 		case !won:
 			r.LosersReachedTable += v.reachedTable
+			r.LosersLookups += v.laterLookups
 		case v.shown == "":
 			return nil, fmt.Errorf("%s won, and their page never got the order", v.buyer)
 		default:

@@ -77,7 +77,8 @@ func TestASmallRushSellsEveryUnit(t *testing.T) {
 
 func TestASmallQueueServesItsHeadAndResellsWhatGoesBack(t *testing.T) {
 	r := play(t, queueSale(500, 30))
-	if q := r.Queue; r.Sold != 30 || q == nil || q.WritesPerEntry > 1.05 || q.FirstOrder < activity.QueueMargin.Seconds() || q.Resale == 0 || q.HandOverP50 <= 0 || q.HandOverP99 > 2*pollInterval.Seconds()+1 {
+	if q := r.Queue; r.Sold != 30 || q == nil || q.WritesPerEntry > 1.05 || q.FirstOrder < activity.QueueMargin.Seconds() || q.Resale == 0 || q.LosersLookups != 0 ||
+		q.HandOverP50 <= 0 || q.HandOverP99 > 2*pollInterval.Seconds()+1 {
 		t.Errorf("sold %d: %+v", r.Sold, q)
 	}
 }
