@@ -63,6 +63,8 @@ func TestAPageThatMetSoldOutLeavesTheThrottledLookupsToTheWinners(t *testing.T) 
 	})
 	tb.click("#buy")
 	tb.awaitText("#sale-state", "Sold out")
+	// A poll can show that before the click has its answer, which the kept token notes.
+	tb.await(`Object.values(sessionStorage).some((kept) => kept.includes('"sent":false'))`)
 	s.wantNoMoreLookups(tb)
 }
 
