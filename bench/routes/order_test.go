@@ -10,11 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"oneper/internal/service/token"
-
 	"oneper/bench/crowd"
 	"oneper/internal/local/engine"
 	"oneper/internal/service/app"
+	"oneper/internal/service/token"
 	"oneper/internal/testkit/testshop"
 )
 

@@ -42,7 +42,7 @@ func (s scenario) run(ctx context.Context, handler http.Handler, o options) (Res
 		Capacity: Capacity{
 			WriteUnits: s.system.writeCost * plan.WarmWriteUnits, ReadUnits: plan.WarmReadUnits, IndexWriteUnits: plan.WarmIndexWriteUnits,
 			Instances: plan.OrdersConcurrency, TokensInstances: plan.TokensConcurrency,
-			LookupRate: max(plan.LookupRate, capacity.DefaultLookupRate),
+			LookupRate: plan.LookupRateOn(capacity.DefaultLookupRate),
 		},
 	}
 	w := &world{store: newStore(inProcess{handler}), bus: newBus()}

@@ -94,7 +94,7 @@ func printPlan(w io.Writer, sale capacity.Sale, p capacity.Plan) error {
 		{},
 		{"STACK PARAMETER", "NEEDED"},
 		{"RushRateLimit", n(p.RushRate), enough(p.RushRateOn(capacity.DefaultRushRate, capacity.DefaultRushBurst), capacity.DefaultRushRate, "deploy with this")},
-		{"LookupRateLimit", n(max(p.LookupRate, capacity.DefaultLookupRate)), enough(p.LookupRate, capacity.DefaultLookupRate, "deploy with this")},
+		{"LookupRateLimit", n(p.LookupRateOn(capacity.DefaultLookupRate)), enough(p.LookupRate, capacity.DefaultLookupRate, "deploy with this")},
 		{"WarmWriteUnits", n(p.WarmWriteUnits), enough(p.WarmWriteUnits, capacity.NewTableWriteUnits, "oneper warm sets it")},
 		{"WarmReadUnits", n(p.WarmReadUnits), enough(p.WarmReadUnits, capacity.NewTableReadUnits, "oneper warm sets it")},
 		{"WarmIndexWriteUnits", n(p.WarmIndexWriteUnits), enough(p.WarmIndexWriteUnits, capacity.NewTableWriteUnits, "oneper warm sets it")},

@@ -140,7 +140,7 @@ func PlanFor(sale Sale) (Plan, error) {
 	p.sizeTable(sale)
 	p.TokensConcurrency = instancesFor(sends + p.RushRate) // this function serves two routes: tokens, and reading the activity
 	// The orders function also serves the lookups, as far as they pass their throttles.
-	lookupRate := max(p.LookupRate, DefaultLookupRate)
+	lookupRate := p.LookupRateOn(DefaultLookupRate)
 	p.OrdersConcurrency = instancesFor(sends + sale.lookupsOnArrival()*min(max(sends, p.LookupRate), lookupRate))
 	p.Quotas = append(p.QuotasWith(p.RushRateOn(DefaultRushRate, DefaultRushBurst), lookupRate), p.eventsQuota())
 	p.Usage = p.usage(sale)
@@ -193,6 +193,9 @@ func (p Plan) RushRateOn(rate, burst int64) int64 {
 	}
 	return p.RushRate
 }
+
+// LookupRateOn returns the LookupRateLimit that the sale needs on a stack with this one.
+func (p Plan) LookupRateOn(rate int64) int64 { return max(p.LookupRate, rate) }
 
 func (s Sale) check() error {
 	switch {

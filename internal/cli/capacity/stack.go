@@ -104,7 +104,7 @@ func (s *Stack) Obstacles(ctx context.Context, p Plan) ([]string, error) {
 			obstacles = append(obstacles, fmt.Sprintf("%s is capped at %d instances: deploy with %sReservedConcurrency=%d", need.name, need.reserved, need.role, need.instances))
 		}
 	}
-	for _, quota := range p.QuotasWith(rushRate, max(p.LookupRate, s.lookupRate)) {
+	for _, quota := range p.QuotasWith(rushRate, p.LookupRateOn(s.lookupRate)) {
 		have, err := s.quotaInForce(ctx, quota)
 		if err != nil {
 			return nil, fmt.Errorf("read the quota for %s: %w", quota.Name, err)
